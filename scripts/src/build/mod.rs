@@ -1,8 +1,60 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#[derive(clap::Args)]
-pub struct Args {}
+//! Builds kernels and modules in the cache, and the `build` command.
 
-pub fn main(_args: Args) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("not implemented yet")
+mod catalog;
+mod config;
+mod kernel;
+mod patch;
+mod recipe;
+mod seed;
+mod source;
+mod spec;
+mod toolchain;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+
+pub use catalog::{Catalog, Compiler, Flavor, KernelEntry};
+pub use config::Config;
+pub use kernel::Kernel;
+pub use recipe::NotBuilt;
+pub use spec::{Objects, Options, Spec};
+
+use crate::{host, report};
+
+/// The kernels of the main table.
+pub const FOUR: [&str; 4] = ["floor", "stock", "paca", "tuned"];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// floor, stock, paca, tuned, or patch-N for the first N patches; may be repeated
+    #[arg(long, value_name = "NAME", required = true)]
+    kernel: Vec<String>,
+    /// Apply this patch after the kernel's own; may be repeated
+    #[arg(long, value_name = "FILE")]
+    patch: Vec<PathBuf>,
+    /// Add a line such as CONFIG_HZ_1000=y to the config; may be repeated
+    #[arg(long, value_name = "LINE")]
+    set: Vec<String>,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn main(args: Args) -> Result<ExitCode> {
+    let spec = |name: &String| {
+        let spec = args.patch.iter().fold(args.options.spec(name), Spec::patch);
+        let spec = args.set.iter().fold(spec, Spec::config);
+        spec.check().map(|()| spec)
+    };
+    let specs: Vec<_> = args.kernel.iter().map(spec).collect::<Result<_>>()?;
+    for spec in specs {
+        let kernel = spec.build()?;
+        if let Some(module) = kernel.bench_module()? {
+            host::note(format!("the module is {}", module.display()));
+        }
+        report::print(&format!("{}\n", kernel.dir.display()))?;
+    }
+    Ok(ExitCode::SUCCESS)
 }

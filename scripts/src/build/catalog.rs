@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The named kernels and flavours, and the series that they are made from.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use serde::{de::DeserializeOwned, Deserialize};
+
+use crate::{bad_input, host};
+
+/// An entry of `arch-powerpc/kernels.toml`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KernelEntry {
+    pub about: String,
+    pub model: String,
+    pub through: Option<String>,
+    #[serde(default)]
+    pub also: Vec<String>,
+    #[serde(default)]
+    pub config: Vec<String>,
+}
+
+/// An entry of `scripts/configs/flavors.toml`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Flavor {
+    pub about: String,
+    pub compiler: Compiler,
+    pub fragments: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Compiler {
+    Clang,
+    Gcc,
+}
+
+#[derive(Debug, Default)]
+pub struct Catalog {
+    dir: PathBuf,
+    /// The file names of the patches, in order.
+    pub series: Vec<String>,
+    pub kernels: BTreeMap<String, KernelEntry>,
+    pub flavors: BTreeMap<String, Flavor>,
+}
+
+impl Catalog {
+    pub fn load() -> Result<Self> {
+        let dir = host::asset("arch-powerpc")?;
+        let series = host::read_text(dir.join("series"))?;
+        let names = series
+            .lines()
+            .filter_map(|line| line.split_whitespace().next());
+        Ok(Self {
+            series: names
+                .filter(|name| !name.starts_with('#'))
+                .map(String::from)
+                .collect(),
+            kernels: read_toml(&dir.join("kernels.toml"))?,
+            flavors: read_toml(&host::asset("scripts/configs/flavors.toml")?)?,
+            dir,
+        })
+    }
+
+    pub fn kernel(&self, name: &str) -> Result<KernelEntry> {
+        if let Some(entry) = self.kernels.get(name) {
+            return Ok(entry.clone());
+        }
+        match name.strip_prefix("patch-").and_then(|n| n.parse().ok()) {
+            Some(count) if count <= self.series.len() => Ok(KernelEntry {
+                about: format!("The first {count} patches"),
+                model: "lazy".to_owned(),
+                through: self.series[..count].last().cloned(),
+                ..KernelEntry::default()
+            }),
+            _ => Err(bad_input!(
+                "there is no kernel {name:?}; choose {}, or patch-0 to patch-{}",
+                names(&self.kernels),
+                self.series.len()
+            )),
+        }
+    }
+
+    pub fn flavor(&self, name: &str) -> Result<&Flavor> {
+        self.flavors.get(name).ok_or_else(|| {
+            bad_input!(
+                "there is no flavor {name:?}; choose {}",
+                names(&self.flavors)
+            )
+        })
+    }
+
+    /// Returns a kernel's patch files, in order.
+    pub fn patches(&self, name: &str) -> Result<Vec<PathBuf>> {
+        let entry = self.kernel(name)?;
+        let count = match entry.through.as_deref() {
+            None => 0,
+            Some("all") => self.series.len(),
+            Some(part) => self.position(part)? + 1,
+        };
+        let mut patches: Vec<_> = self.series[..count]
+            .iter()
+            .map(|p| self.dir.join(p))
+            .collect();
+        for part in &entry.also {
+            patches.push(match self.dir.join(part) {
+                path if path.is_file() => path,
+                _ => self.dir.join(&self.series[self.position(part)?]),
+            });
+        }
+        Ok(patches)
+    }
+
+    fn position(&self, part: &str) -> Result<usize> {
+        let found: Vec<_> = (0..self.series.len())
+            .filter(|&index| self.series[index].contains(part))
+            .collect();
+        match found[..] {
+            [index] => Ok(index),
+            _ => Err(bad_input!(
+                "kernels.toml: {part:?} matches {} patches of the series, and must match one",
+                found.len()
+            )),
+        }
+    }
+}
+
+fn names<T>(entries: &BTreeMap<String, T>) -> String {
+    Vec::from_iter(entries.keys().map(String::as_str)).join(", ")
+}
+
+fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    toml::from_str(&host::read_text(path)?).map_err(|err| bad_input!("{}: {err}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn patches(entry: &str, name: &str) -> Result<Vec<PathBuf>> {
+        let kernels = format!("[k]\nabout = ''\nmodel = 'lazy'\n{entry}");
+        let catalog = Catalog {
+            series: ["1-fix", "2-count", "3-count-more"]
+                .map(String::from)
+                .into(),
+            kernels: toml::from_str(&kernels).unwrap(),
+            ..Catalog::default()
+        };
+        catalog.patches(name)
+    }
+
+    #[test]
+    fn kernels_pick_their_patches() {
+        let picked = patches("through = 'fix'\nalso = ['more']", "k").unwrap();
+        assert_eq!(picked, ["1-fix", "3-count-more"].map(PathBuf::from));
+        assert_eq!(patches("through = 'all'", "k").unwrap().len(), 3);
+        assert_eq!(patches("", "patch-2").unwrap().len(), 2);
+        assert!(patches("", "patch-0").unwrap().is_empty());
+    }
+
+    #[test]
+    fn unknown_and_ambiguous_names_are_refused() {
+        let cause = |entry, name| patches(entry, name).unwrap_err().to_string();
+        assert!(cause("", "patch-4").ends_with("choose k, or patch-0 to patch-3"));
+        assert!(cause("through = 'count'", "k").contains("matches 2 patches"));
+    }
+
+    #[test]
+    fn every_shipped_kernel_resolves() {
+        let catalog = Catalog::load().unwrap();
+        for name in catalog.kernels.keys() {
+            assert!(catalog
+                .patches(name)
+                .unwrap()
+                .iter()
+                .all(|path| path.is_file()));
+        }
+    }
+}

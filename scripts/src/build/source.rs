@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Pristine kernel source in the cache: Debian's, or a copy of the user's tree.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+
+use crate::{
+    bad_input,
+    host::{
+        self,
+        apt::{self, Purpose},
+    },
+};
+
+const PACKAGE: &str = "linux-source-7.3";
+const SUITE: &str = "trixie-backports";
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// What to call it in a message.
+    pub name: String,
+    /// Identifies the contents of `dir`.
+    pub id: String,
+    pub dir: PathBuf,
+}
+
+impl Source {
+    /// Fetches whichever 7.3.y Debian has, and stays with it for the life of the cache.
+    pub fn debian() -> Result<Self> {
+        let dir = host::cached("sources", "debian", |dir| {
+            if !apt::available() {
+                return Err(bad_input!(
+                    "this host cannot fetch Debian's kernel source; give a Linux 7.3 tree \
+                     with --source DIR"
+                ));
+            }
+            let (deb, tree) = (dir.join("deb"), dir.join("linux"));
+            let package = format!("{PACKAGE}/{SUITE}");
+            apt::unpack("the kernel source", &[&package], Purpose::Data, &deb)?;
+            let tarball = deb.join(format!("usr/src/{PACKAGE}.tar.xz"));
+            fs::write(
+                dir.join("id"),
+                host::Key::new().add(fs::read(&tarball)?).finish(),
+            )?;
+
+            fs::create_dir(&tree)?;
+            let mut tar = host::Group::BUILD.fetch()?.command("tar")?;
+            tar.args(["--strip-components=1", "--no-same-owner", "-xf"]);
+            tar.arg(tarball).current_dir(&tree).env("XZ_OPT", "-T0");
+            host::run(
+                &mut tar,
+                "unpacking the kernel source",
+                &host::log_path("tar")?,
+            )?;
+            Ok(fs::remove_dir_all(deb)?)
+        })?;
+        let tree = dir.join("linux");
+        Ok(Self {
+            name: format!("Linux {}", version(&tree)?),
+            id: fs::read_to_string(dir.join("id"))?,
+            dir: tree,
+        })
+    }
+
+    pub fn user(dir: &Path) -> Result<Self> {
+        version(dir)?;
+        anyhow::bail!("--source is not supported yet")
+    }
+}
+
+/// Returns the version of a kernel tree, and refuses any other directory.
+pub fn version(tree: &Path) -> Result<String> {
+    let refuse =
+        |cause: &str| bad_input!("{} is not a kernel source tree: {cause}", tree.display());
+    if !tree.is_dir() {
+        return Err(refuse("it is not a directory"));
+    }
+    for file in ["Makefile", "Kconfig", "arch/powerpc/Kconfig"] {
+        if !tree.join(file).is_file() {
+            return Err(refuse(&format!("it has no {file}")));
+        }
+    }
+    let makefile = host::read_text(tree.join("Makefile"))?;
+    let field = |name: &str| {
+        let mut assignments = makefile.lines().filter_map(|line| line.split_once('='));
+        let found = assignments.find(|(left, _)| left.trim() == name);
+        let missing = || refuse(&format!("its Makefile sets no {name}"));
+        found.map(|(_, value)| value.trim()).ok_or_else(missing)
+    };
+    Ok(format!(
+        "{}.{}.{}{}",
+        field("VERSION")?,
+        field("PATCHLEVEL")?,
+        field("SUBLEVEL")?,
+        field("EXTRAVERSION")?
+    ))
+}

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The project's own files: patches, configs, the module and the tests.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{bail, Context, Result};
+
+use crate::bad_input;
+
+/// Returns the checkout, or else a copy of the files that the binary carries.
+pub fn root() -> Result<PathBuf> {
+    match env::var_os("PACA_LAB_ROOT").filter(|root| !root.is_empty()) {
+        Some(root) if Path::new(&root).join("arch-powerpc").is_dir() => {
+            Ok(std::path::absolute(root)?)
+        }
+        Some(root) => Err(bad_input!(
+            "PACA_LAB_ROOT is {root:?}, which is not a checkout of paca-preempt"
+        )),
+        None => built_in(),
+    }
+}
+
+/// Returns the path of one of the project's files or directories.
+pub fn asset(name: impl AsRef<Path>) -> Result<PathBuf> {
+    let path = root()?.join(name);
+    if !path.exists() {
+        bail!("{} is missing", path.display());
+    }
+    Ok(path)
+}
+
+/// Writes files under `dir`, and makes the scripts among them executable.
+pub fn copy_files(dir: &Path, files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+
+    for (name, data) in files {
+        let path = dir.join(name);
+        fs::create_dir_all(path.parent().unwrap_or(dir))?;
+        fs::write(&path, data).with_context(|| format!("cannot write {}", path.display()))?;
+        if data.as_ref().starts_with(b"#!") {
+            fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
+        }
+    }
+    Ok(())
+}
+
+/// A binary that carries no files uses the checkout that it was built from.
+fn built_in() -> Result<PathBuf> {
+    Ok(PathBuf::from(env!("CARGO_MANIFEST_DIR")))
+}

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The cache: directories named by a hash of their inputs, shared between runs and clones.
+
+use std::{
+    env,
+    fs::{self, File, TryLockError},
+    path::{Path, PathBuf},
+    sync::{
+        atomic::{AtomicU32, Ordering},
+        OnceLock,
+    },
+    time::{Duration, SystemTime},
+};
+
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+
+use super::note;
+use crate::bad_input;
+
+const LOG_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// A hash of a list of inputs.
+#[derive(Clone, Default)]
+pub struct Key(Sha256);
+
+impl Key {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    #[allow(clippy::should_implement_trait)]
+    pub fn add(mut self, input: impl AsRef<[u8]>) -> Self {
+        let input = input.as_ref();
+        self.0.update((input.len() as u64).to_le_bytes());
+        self.0.update(input);
+        self
+    }
+
+    pub fn add_all(self, inputs: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+        inputs.into_iter().fold(self, Self::add)
+    }
+
+    /// Returns 16 hexadecimal digits.
+    pub fn finish(self) -> String {
+        format!("{:x}", self.0.finalize())[..16].to_owned()
+    }
+}
+
+/// Returns where the cache is or would be, without creating it.
+pub fn cache_location() -> Result<PathBuf> {
+    let var = |name| {
+        env::var_os(name)
+            .filter(|v| !v.is_empty())
+            .map(PathBuf::from)
+    };
+    let dir = var("PACA_LAB_CACHE")
+        .or_else(|| Some(var("XDG_CACHE_HOME")?.join("paca-preempt")))
+        .or_else(|| Some(env::home_dir()?.join(".cache/paca-preempt")))
+        .ok_or_else(|| bad_input!("there is no home directory; set PACA_LAB_CACHE"))?;
+    let dir = dir.canonicalize().or_else(|_| std::path::absolute(dir))?;
+    let plain = |c: char| c.is_alphanumeric() || "/._-+@".contains(c);
+    if !dir.to_string_lossy().chars().all(plain) {
+        return Err(bad_input!(
+            "kbuild cannot work under {dir:?}; set PACA_LAB_CACHE to a path made of \
+             letters, digits and /._-+@"
+        ));
+    }
+    Ok(dir)
+}
+
+/// Returns the cache directory, which exists.
+pub fn cache() -> Result<&'static Path> {
+    static CACHE: OnceLock<PathBuf> = OnceLock::new();
+    if let Some(dir) = CACHE.get() {
+        return Ok(dir);
+    }
+    let dir = cache_location()?;
+    fs::create_dir_all(&dir).map_err(|err| {
+        bad_input!(
+            "cannot create the cache {}: {err}; set PACA_LAB_CACHE",
+            dir.display()
+        )
+    })?;
+    let dir = cache_location()?;
+    Ok(CACHE.get_or_init(|| dir))
+}
+
+/// Takes the lock on a directory of the cache, until the returned file is closed.
+pub fn lock(dir: &Path) -> Result<File> {
+    let path = dir.with_extension("lock");
+    let file = fs::create_dir_all(dir.parent().unwrap_or(dir))
+        .and_then(|()| {
+            File::options()
+                .read(true)
+                .append(true)
+                .create(true)
+                .open(&path)
+        })
+        .with_context(|| format!("cannot create {}", path.display()))?;
+    match file.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => {
+            note(format!(
+                "waiting for another run that uses {}",
+                dir.display()
+            ));
+            file.lock()?;
+        }
+        Err(TryLockError::Error(err)) => {
+            return Err(err).with_context(|| format!("cannot lock {}", path.display()))
+        }
+    }
+    Ok(file)
+}
+
+/// Returns the directory `kind/key`, which `fill` is given, empty, unless it has succeeded before.
+pub fn cached(
+    kind: &str,
+    key: impl AsRef<str>,
+    fill: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
+    let dir = cache()?.join(kind).join(key.as_ref());
+    let stamp = dir.with_extension("done");
+    let done = || stamp.exists() && dir.exists();
+    if done() {
+        return Ok(dir);
+    }
+    let _lock = lock(&dir)?;
+    if !done() {
+        if stamp.exists() {
+            fs::remove_file(&stamp)?;
+        }
+        if dir.exists() {
+            fs::remove_dir_all(&dir).with_context(|| format!("cannot empty {}", dir.display()))?;
+        }
+        fs::create_dir(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
+        fill(&dir)?;
+        fs::write(&stamp, "")?;
+    }
+    Ok(dir)
+}
+
+/// Returns a new path for a log. Logs are kept for a week.
+pub fn log_path(name: &str) -> Result<PathBuf> {
+    static COUNT: AtomicU32 = AtomicU32::new(0);
+    let dir = cache()?.join("logs");
+    fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
+    let count = COUNT.fetch_add(1, Ordering::Relaxed);
+    if count == 0 {
+        for entry in fs::read_dir(&dir)?.flatten() {
+            let modified = entry.metadata().and_then(|meta| meta.modified());
+            if modified.is_ok_and(|time| time + LOG_LIFETIME < SystemTime::now()) {
+                // Another run may have been quicker.
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let now = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
+    Ok(dir.join(format!("{name}-{now}-{}-{count}.log", std::process::id())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_depends_on_where_its_inputs_end() {
+        let key = |inputs: [&str; 2]| Key::new().add_all(inputs).finish();
+        assert_eq!(key(["ab", "c"]), key(["ab", "c"]));
+        assert_ne!(key(["ab", "c"]), key(["a", "bc"]));
+    }
+}

@@ -1,0 +1,362 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Host programs, fetched in groups on first use.
+//!
+//! A fetched program is reached through a small script that sets what it needs to run from the
+//! cache, so a directory on `PATH` is all that a caller has to arrange.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    ffi::OsString,
+    fs,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{bail, Context, Result};
+use walkdir::WalkDir;
+
+use super::{
+    apt::{self, Purpose},
+    cache_location, cached, copy_files, log_path, note, run, Key,
+};
+
+const LLVM_BIN: &str = "usr/lib/llvm-22/bin";
+const BINDGEN_VERSION: &str = "0.73.2";
+
+/// Packages that are fetched together, and the programs that the lab uses from them.
+pub struct Group {
+    pub name: &'static str,
+    pub packages: &'static [&'static str],
+    pub programs: &'static [&'static str],
+}
+
+impl Group {
+    pub const BUILD: Self = Self {
+        name: "build-tools",
+        packages: &[
+            "bc",
+            "bison",
+            "cpio",
+            "flex",
+            "libelf-dev",
+            "libssl-dev",
+            "make",
+            "patch",
+            "perl",
+            "xz-utils",
+        ],
+        programs: &["bc", "bison", "cpio", "flex", "make", "patch", "perl", "xz"],
+    };
+    pub const COMPILERS: Self = Self {
+        name: "compilers",
+        packages: &[
+            "clang-22",
+            "libclang1-22",
+            "lld-22",
+            "llvm-22",
+            "rust-web-clippy",
+            "rust-web-src",
+            "rustc-web",
+        ],
+        programs: &["clang", "ld.lld", "llvm-objdump", "rustc"],
+    };
+    pub const GCC: Self = Self {
+        name: "cross-gcc",
+        packages: &["gcc-powerpc64le-linux-gnu", "libc6-dev-ppc64el-cross"],
+        programs: &["powerpc64le-linux-gnu-gcc"],
+    };
+    pub const QEMU: Self = Self {
+        name: "qemu",
+        packages: &[
+            "qemu-system-common/bookworm-backports",
+            "qemu-system-data/bookworm-backports",
+            "qemu-system-ppc/bookworm-backports",
+        ],
+        programs: &["qemu-system-ppc64", "qemu-system-ppc"],
+    };
+    pub const CHECKERS: Self = Self {
+        name: "checkers",
+        packages: &["checkpolicy", "shellcheck"],
+        programs: &["checkpolicy", "shellcheck"],
+    };
+    pub const PACKAGING: Self = Self {
+        name: "packaging",
+        packages: &["dwarves", "kmod", "openssl", "zstd"],
+        programs: &["depmod", "openssl", "pahole", "zstd"],
+    };
+
+    pub fn fetch(&self) -> Result<Tools> {
+        if self.name == Self::GCC.name && is_power() {
+            return Ok(Tools::on_path());
+        }
+        Tools::fetch(self.name, self.packages)
+    }
+
+    /// Returns the group if it needs no fetching.
+    pub fn peek(&self) -> Result<Option<Tools>> {
+        if !apt::fetches_tools() {
+            return Ok(Some(Tools::on_path()));
+        }
+        let dir = cache_location()?.join("tools");
+        let dir = dir.join(key(self.name, self.packages));
+        Ok(dir.with_extension("done").exists().then(|| Tools::at(&dir)))
+    }
+}
+
+pub const GROUPS: [Group; 6] = [
+    Group::BUILD,
+    Group::COMPILERS,
+    Group::GCC,
+    Group::QEMU,
+    Group::CHECKERS,
+    Group::PACKAGING,
+];
+
+/// A set of host packages. What this host has installed already is used where it is.
+#[derive(Clone, Debug)]
+pub struct Tools {
+    /// The unpacked files, or `/` on a host that uses its own tools.
+    pub root: PathBuf,
+    /// The scripts that run the programs; empty on a host that uses its own tools.
+    pub bin: PathBuf,
+}
+
+impl Tools {
+    pub fn fetch(name: &str, packages: &[&str]) -> Result<Self> {
+        if !apt::fetches_tools() {
+            return Ok(Self::on_path());
+        }
+        let dir = cached("tools", key(name, packages), |dir| {
+            let tools = Self::at(dir);
+            apt::unpack(name, packages, Purpose::Host, &tools.root)?;
+            tools.mend_links()?;
+            tools.write_scripts(name == Group::COMPILERS.name)
+        })?;
+        Ok(Self::at(&dir))
+    }
+
+    fn at(dir: &Path) -> Self {
+        Self {
+            root: dir.join("root"),
+            bin: dir.join("bin"),
+        }
+    }
+
+    fn on_path() -> Self {
+        Self {
+            root: "/".into(),
+            bin: PathBuf::new(),
+        }
+    }
+
+    pub fn is_fetched(&self) -> bool {
+        self.bin.is_absolute()
+    }
+
+    /// Finds a program here, or else on `PATH`.
+    pub fn find(&self, program: &str) -> Option<PathBuf> {
+        let mut path = search_path(&[&self.bin]);
+        path.push(":/usr/sbin:/sbin");
+        which::which_in(program, Some(path), "/").ok()
+    }
+
+    pub fn command(&self, program: &str) -> Result<Command> {
+        let path = self.find(program).with_context(|| {
+            format!("{program} is not on PATH; `lab doctor` names the tools to install")
+        })?;
+        let mut command = Command::new(path);
+        command.env("PATH", search_path(&[&self.bin]));
+        Ok(command)
+    }
+
+    /// Finds a file, such as `usr/share/qemu/vof.bin`, here or else on the host.
+    pub fn locate(&self, file: impl AsRef<Path>) -> Option<PathBuf> {
+        [self.root.as_path(), Path::new("/")]
+            .into_iter()
+            .map(|root| root.join(&file))
+            .find(|path| path.exists())
+    }
+
+    /// Returns the directory of the unpacked libraries.
+    pub fn lib(&self) -> PathBuf {
+        self.root.join("usr/lib").join(multiarch())
+    }
+
+    /// Points each symbolic link at its target here, or at the host's if that was not fetched.
+    fn mend_links(&self) -> Result<()> {
+        for entry in WalkDir::new(&self.root) {
+            let entry = entry?;
+            if !entry.path_is_symlink() {
+                continue;
+            }
+            let target = fs::read_link(entry.path())?;
+            if target.is_relative() && entry.path().exists() {
+                continue;
+            }
+            let installed = Path::new("/").join(entry.path().strip_prefix(&self.root)?);
+            let target = installed.parent().unwrap_or(&installed).join(target);
+            if let Some(found) = self.locate(target.strip_prefix("/")?) {
+                fs::remove_file(entry.path())?;
+                symlink(found, entry.path())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_scripts(&self, compilers: bool) -> Result<()> {
+        let mut dirs = Vec::new();
+        if compilers {
+            dirs.extend([Path::new("/").join(LLVM_BIN), self.root.join(LLVM_BIN)]);
+        }
+        dirs.extend(["usr/bin", "usr/sbin", "bin", "sbin"].map(|dir| self.root.join(dir)));
+        let mut programs = BTreeMap::new();
+        // A compiler that the host has must still come before rustup's, and perl's
+        // interpreter is always the host's even when its modules are not.
+        for (name, wanted) in [
+            ("rustc", compilers),
+            ("perl", self.root.join("usr/share/perl").exists()),
+        ] {
+            if let Some(path) = self.locate(format!("usr/bin/{name}")).filter(|_| wanted) {
+                programs.insert(name.into(), path);
+            }
+        }
+        for entry in dirs.iter().flat_map(fs::read_dir).flatten() {
+            let entry = entry?;
+            if entry.path().is_file() {
+                programs.insert(entry.file_name(), entry.path());
+            }
+        }
+        let environment = self.environment();
+        let scripts: Vec<_> = programs
+            .into_iter()
+            .map(|(name, path): (OsString, PathBuf)| {
+                let compiler = name == "clang" || name == "powerpc64le-linux-gnu-gcc";
+                let launcher = if compiler { "$PACA_LAB_LAUNCHER " } else { "" };
+                let path = path.display();
+                let script = format!("#!/bin/sh\n{environment}exec {launcher}'{path}' \"$@\"\n");
+                (name, script)
+            })
+            .collect();
+        fs::create_dir_all(&self.bin)?;
+        copy_files(&self.bin, &scripts)
+    }
+
+    /// Returns the shell commands that let programs find their unpacked parts.
+    fn environment(&self) -> String {
+        let arch = multiarch();
+        let libraries = format!("usr/lib/{arch}:lib/{arch}:usr/lib");
+        let perl = format!("usr/lib/{arch}/perl-base:usr/lib/{arch}/perl/5.36:usr/share/perl/5.36");
+        [
+            ("LD_LIBRARY_PATH", libraries.as_str()),
+            ("PERL5LIB", &perl),
+            ("BISON_PKGDATADIR", "usr/share/bison"),
+            ("M4", "usr/bin/m4"),
+        ]
+        .into_iter()
+        .filter_map(|(name, paths)| {
+            let paths = paths.split(':').map(|path| self.root.join(path));
+            let value = env::join_paths(paths.filter(|path| path.exists())).ok()?;
+            (!value.is_empty()).then(|| format!("export {name}={}\n", value.display()))
+        })
+        .collect()
+    }
+}
+
+fn key(name: &str, packages: &[&str]) -> String {
+    format!("{name}-{}", Key::new().add_all(packages).finish())
+}
+
+fn multiarch() -> String {
+    let cpu = if is_power() {
+        "powerpc64le"
+    } else {
+        env::consts::ARCH
+    };
+    format!("{cpu}-linux-gnu")
+}
+
+/// Tells whether this host is ppc64le, where the native compiler builds the kernels.
+pub fn is_power() -> bool {
+    cfg!(all(target_arch = "powerpc64", target_endian = "little"))
+}
+
+/// Returns `PATH` with `dirs` in front.
+pub fn search_path(dirs: &[&Path]) -> OsString {
+    let mut path = OsString::new();
+    for dir in dirs.iter().filter(|dir| dir.is_absolute()) {
+        path.push(dir);
+        path.push(":");
+    }
+    path.push(env::var_os("PATH").unwrap_or("/usr/bin:/bin".into()));
+    path
+}
+
+/// Returns a command for a program, and fetches its group if need be.
+pub fn tool(program: &str) -> Result<Command> {
+    if let Some(name) = program.strip_prefix("powerpc64le-linux-gnu-") {
+        let program = if is_power() { name } else { program };
+        return Group::GCC.fetch()?.command(program);
+    }
+    match GROUPS.iter().find(|g| g.programs.contains(&program)) {
+        Some(group) => group.fetch()?.command(program),
+        None if program.starts_with("llvm-") || program == "clippy-driver" => {
+            Group::COMPILERS.fetch()?.command(program)
+        }
+        None => Tools::on_path().command(program),
+    }
+}
+
+/// Returns the directory of a `bindgen` that uses the fetched libclang.
+pub fn bindgen(compilers: &Tools) -> Result<PathBuf> {
+    if !compilers.is_fetched() {
+        return Ok(PathBuf::new());
+    }
+    let inputs = [BINDGEN_VERSION, &compilers.bin.to_string_lossy()];
+    let dir = cached("tools", key("bindgen", &inputs), |dir| {
+        note(format!(
+            "fetching and compiling bindgen {BINDGEN_VERSION} from crates.io into {}",
+            dir.display()
+        ));
+        let mut cargo = Command::new("cargo");
+        cargo.args(["install", "--locked", "--debug", "bindgen-cli"]);
+        cargo.args(["--version", BINDGEN_VERSION, "--root"]);
+        cargo
+            .arg(dir.join("root"))
+            .env("CARGO_PROFILE_DEV_DEBUG", "false");
+        cargo
+            .env_remove("CARGO_TARGET_DIR")
+            .env_remove("CARGO_BUILD_TARGET");
+        run(&mut cargo, "compiling bindgen", &log_path("bindgen")?)?;
+
+        let libclang = compilers.locate(format!("usr/lib/{}/libclang-22.so.22", multiarch()));
+        let libclang = libclang.context("libclang1-22 holds no libclang-22.so.22")?;
+        symlink(libclang, dir.join("libclang.so"))?;
+        let (environment, here) = (compilers.environment(), dir.display());
+        let script = format!(
+            "#!/bin/sh\n{environment}export LIBCLANG_PATH={here}\n\
+             exec {here}/root/bin/bindgen \"$@\"\n"
+        );
+        copy_files(dir, &[("bin/bindgen", script)])
+    })?;
+    Ok(dir.join("bin"))
+}
+
+/// Returns a ppc64le root file system that holds `packages` and all that they depend on.
+pub fn guest_root(packages: &[&str]) -> Result<PathBuf> {
+    if let Some(root) = env::var_os("PACA_LAB_GUEST_ROOT").filter(|root| !root.is_empty()) {
+        return Ok(root.into());
+    }
+    cached("guest", key("root", packages), |dir| {
+        if !apt::available() {
+            bail!(
+                "this host cannot fetch Debian's ppc64el packages; set PACA_LAB_GUEST_ROOT to \
+                 a ppc64le root file system that has {}",
+                packages.join(", ")
+            );
+        }
+        apt::unpack("guest programs", packages, Purpose::Guest, dir)
+    })
+}
