@@ -12,7 +12,7 @@ pub const WIDTH: usize = 72;
 const GAP: &str = "  ";
 
 /// A column of text is not squeezed below this to save splitting the table.
-const NARROWEST: usize = 16;
+const NARROWEST: usize = 12;
 
 /// Replaces control characters, so that text from a file cannot drive the terminal.
 pub fn printable(text: &str) -> String {

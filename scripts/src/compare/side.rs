@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Gathers one side's files, and reduces them to one value a boot.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use anyhow::{bail, ensure, Context, Result};
+use statrs::statistics::Statistics;
+use walkdir::WalkDir;
+
+use super::read::{self, Better, Log, Pattern};
+
+/// The files of A or of B.
+#[derive(Clone, Debug, Default)]
+pub struct Side {
+    pub label: String,
+    pub logs: Vec<(PathBuf, Log)>,
+    pub warnings: Vec<String>,
+}
+
+/// One row of one side.
+#[derive(Clone, Debug)]
+pub struct Series {
+    pub name: String,
+    pub unit: String,
+    pub better: Better,
+    pub boots: Vec<f64>,
+    pub exact: bool,
+    pub disturbed: u64,
+}
+
+/// Lists a few names for a message.
+pub fn list<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
+    const SHOWN: usize = 8;
+    let names: Vec<_> = names.into_iter().collect();
+    let shown: Vec<_> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
+    match names.len().saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+impl Side {
+    /// Reads a file, or every file in a folder and below it.
+    pub fn load(path: &Path, pattern: Option<&Pattern>) -> Result<Self> {
+        let mut side = Self {
+            label: path.display().to_string(),
+            ..Self::default()
+        };
+        for file in side.files(path)? {
+            let log = read::contents(&file).and_then(|bytes| read::parse(&bytes, pattern));
+            let log = log.with_context(|| file.display().to_string())?;
+            side.logs.push((file, log));
+        }
+        ensure!(!side.logs.is_empty(), "{}: the folder is empty", side.label);
+        Ok(side)
+    }
+
+    fn files(&mut self, path: &Path) -> Result<Vec<PathBuf>> {
+        if !path.is_dir() {
+            return Ok(vec![path.to_owned()]);
+        }
+        let (mut files, mut hidden) = (Vec::new(), Vec::new());
+        let walk = WalkDir::new(path).follow_links(true).sort_by_file_name();
+        for entry in walk.min_depth(1).into_iter().filter_entry(|entry| {
+            let shown = !entry.file_name().as_encoded_bytes().starts_with(b".");
+            hidden.extend((!shown).then(|| entry.path().display().to_string()));
+            shown
+        }) {
+            let entry = entry?;
+            if entry.file_type().is_file() {
+                files.push(entry.into_path());
+            } else if !entry.file_type().is_dir() {
+                bail!("{}: not a regular file", entry.path().display());
+            }
+        }
+        if !hidden.is_empty() {
+            self.warnings
+                .push(format!("hidden, and not read: {}", list(hidden)));
+        }
+        Ok(files)
+    }
+
+    /// The kernels that the figures name, in order of first appearance.
+    pub fn kernels(&self) -> Vec<String> {
+        let mut seen = BTreeSet::new();
+        let figures = self.logs.iter().flat_map(|(_, log)| &log.figures);
+        let kernels = figures.filter_map(|figure| figure.kernel.as_ref());
+        kernels
+            .filter(|kernel| seen.insert(*kernel))
+            .cloned()
+            .collect()
+    }
+
+    /// Keeps one kernel's figures.
+    pub fn select(&mut self, kernel: &str) -> Result<()> {
+        let kernels = self.kernels();
+        ensure!(
+            kernels.iter().any(|name| name == kernel),
+            "{} has no kernel {kernel:?}; it has {}",
+            self.label,
+            if kernels.is_empty() {
+                "no kernel names".into()
+            } else {
+                list(kernels)
+            }
+        );
+        for (path, log) in &mut self.logs {
+            ensure!(
+                log.figures.iter().all(|figure| figure.kernel.is_some()),
+                "{}: a plain log does not say whether it is from {kernel}",
+                path.display()
+            );
+            log.figures
+                .retain(|figure| figure.kernel.as_deref() == Some(kernel));
+        }
+        self.logs.retain(|(_, log)| !log.figures.is_empty());
+        self.label = format!("{kernel} in {}", self.label);
+        Ok(())
+    }
+
+    /// Moves each figure's kernel into its name, to compare kernel by kernel.
+    pub fn name_by_kernel(&mut self) {
+        for figure in self.logs.iter_mut().flat_map(|(_, log)| &mut log.figures) {
+            if let Some(kernel) = figure.kernel.take() {
+                figure.name = format!("{kernel}: {}", figure.name);
+            }
+        }
+    }
+
+    /// Every value that each condition has on this side.
+    pub fn environment(&self) -> BTreeMap<&str, BTreeSet<&str>> {
+        let mut all: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for (key, values) in self.logs.iter().flat_map(|(_, log)| &log.environment) {
+            let values = values.iter().map(String::as_str);
+            all.entry(key.as_str()).or_default().extend(values);
+        }
+        all
+    }
+
+    /// Averages the runs within each boot. A file is a boot, unless it shares a `boot_id`.
+    pub fn series(&self) -> Vec<Series> {
+        let mut first_file = HashMap::new();
+        let mut index = HashMap::new();
+        let mut rows: Vec<(Series, BTreeMap<usize, Vec<f64>>)> = Vec::new();
+        for (file, (_, log)) in self.logs.iter().enumerate() {
+            let id = log.environment.get("boot_id");
+            let boot = id.map_or(file, |id| *first_file.entry(id).or_insert(file));
+            for figure in &log.figures {
+                let i = *index
+                    .entry((&figure.name, &figure.unit))
+                    .or_insert(rows.len());
+                if i == rows.len() {
+                    let series = Series {
+                        name: figure.name.clone(),
+                        unit: figure.unit.clone(),
+                        better: figure.better,
+                        boots: Vec::new(),
+                        exact: true,
+                        disturbed: 0,
+                    };
+                    rows.push((series, BTreeMap::new()));
+                }
+                let (series, runs) = &mut rows[i];
+                let runs = runs.entry(boot).or_default();
+                runs.push(figure.value);
+                series.exact &= figure.exact && runs[0] == figure.value;
+                series.disturbed = series.disturbed.saturating_add(figure.disturbed);
+            }
+        }
+        let reduce = |(series, runs): (Series, BTreeMap<_, Vec<f64>>)| Series {
+            boots: runs.into_values().map(Statistics::mean).collect(),
+            ..series
+        };
+        rows.into_iter().map(reduce).collect()
+    }
+}

@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The statistics: Welch's t-test over boots, and Holm's correction over rows.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::function::factorial::ln_binomial;
+use statrs::statistics::Statistics;
+
+/// The accepted chance of a false verdict anywhere in a table.
+pub const ALPHA: f64 = 0.05;
+
+/// The chance of finding an effect of the size that [`detectable_percent`] gives.
+const POWER: f64 = 0.8;
+
+/// Welch's degrees of freedom run too high when the smaller side has fewer boots than this.
+const FEW: usize = 5;
+
+/// How B differs from A.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Estimate {
+    pub a: f64,
+    pub b: f64,
+    /// Absent when A is zero and B is not.
+    pub delta_percent: Option<f64>,
+    pub interval_percent: Option<[f64; 2]>,
+    /// Absent when a side has only one boot.
+    pub p: Option<f64>,
+}
+
+fn student(freedom: f64) -> StudentsT {
+    StudentsT::new(0.0, 1.0, freedom.max(1.0)).expect("the degrees of freedom are at least one")
+}
+
+pub fn is_constant(values: &[f64]) -> bool {
+    values.iter().all(|&value| value == values[0])
+}
+
+/// Returns the half-width of the 95% interval of the difference of means, and its p-value.
+fn welch(a: &[f64], b: &[f64]) -> Option<(f64, f64)> {
+    let fewest = a.len().min(b.len());
+    if fewest < 2 {
+        return None;
+    }
+    let [na, nb] = [a.len() as f64, b.len() as f64];
+    let (va, vb) = (a.variance() / na, b.variance() / nb);
+    let error = (va + vb).sqrt();
+    if !error.is_finite() {
+        return None;
+    }
+    if error == 0.0 || (is_constant(a) && is_constant(b)) {
+        // Coarse figures, such as whole microseconds, can repeat. All that is left to test is
+        // the chance that the boots fell into two such groups.
+        let splits = ln_binomial((a.len() + b.len()) as u64, a.len() as u64).exp();
+        return Some((0.0, if a[0] == b[0] { 1.0 } else { 2.0 / splits }));
+    }
+    let share = va / (va + vb);
+    let t = student(if fewest < FEW && a.len() != b.len() {
+        fewest as f64 - 1.0
+    } else {
+        1.0 / (share.powi(2) / (na - 1.0) + (1.0 - share).powi(2) / (nb - 1.0))
+    });
+    let p = 2.0 * t.sf((b.mean() - a.mean()).abs() / error);
+    Some((t.inverse_cdf(1.0 - ALPHA / 2.0) * error, p))
+}
+
+/// Compares one value from each boot.
+///
+/// Noise between boots is proportional, so the test is on logarithms and the centres are
+/// geometric means. With a value at or below zero it is on the values themselves.
+pub fn estimate(a: &[f64], b: &[f64]) -> Estimate {
+    let proportional = a.iter().chain(b).all(|&value| value > 0.0);
+    let scaled = |values: &[f64]| -> Vec<f64> {
+        let scale = |&value: &f64| if proportional { value.ln() } else { value };
+        values.iter().map(scale).collect()
+    };
+    let centre = |values: &[f64]| match (is_constant(values), proportional) {
+        (true, _) => values[0],
+        (false, true) => values.geometric_mean(),
+        (false, false) => values.mean(),
+    };
+    let test = welch(&scaled(a), &scaled(b));
+    let (a, b) = (centre(a), centre(b));
+    let percent = |shift: f64| {
+        let b = if proportional {
+            b * shift.exp()
+        } else {
+            b + shift
+        };
+        let percent = if a == b {
+            0.0
+        } else {
+            100.0 * (b - a) / a.abs()
+        };
+        percent.is_finite().then_some(percent)
+    };
+    Estimate {
+        a,
+        b,
+        delta_percent: percent(0.0),
+        interval_percent: test.and_then(|(half, _)| Some([percent(-half)?, percent(half)?])),
+        p: test.map(|(_, p)| p),
+    }
+}
+
+/// Adjusts p-values so that testing each against [`ALPHA`] holds for the whole family.
+pub fn holm(p: &[f64]) -> Vec<f64> {
+    let mut order: Vec<_> = (0..p.len()).collect();
+    order.sort_by(|&i, &j| p[i].total_cmp(&p[j]));
+    let mut adjusted = vec![0.0; p.len()];
+    let mut highest = 0f64;
+    for (rank, i) in order.into_iter().enumerate() {
+        highest = highest.max(p[i] * (p.len() - rank) as f64).min(1.0);
+        adjusted[i] = highest;
+    }
+    adjusted
+}
+
+/// The smallest effect that `boots` boots a side find four times in five, in a table of `rows`.
+pub fn detectable_percent(boots: usize, noise_percent: f64, rows: usize) -> f64 {
+    let t = student(2.0 * (boots as f64 - 1.0));
+    let level = ALPHA / rows.max(1) as f64;
+    let quantiles = t.inverse_cdf(1.0 - level / 2.0) + t.inverse_cdf(POWER);
+    100.0 * (quantiles * noise_percent / 100.0 * (2.0 / boots as f64).sqrt()).exp_m1()
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{rngs::StdRng, Rng, SeedableRng};
+    use statrs::distribution::Normal;
+
+    use super::*;
+
+    const TRIALS: usize = 10_000;
+
+    /// Three standard errors of a rate of 5% over the trials.
+    const MARGIN: f64 = 0.0066;
+
+    /// Simulates an experiment with 8% of noise between boots.
+    fn experiment(rng: &mut StdRng, boots: (usize, usize), effect: f64) -> Estimate {
+        let noise = Normal::new(1.0, 0.08).unwrap();
+        let mut side = |boots, centre: f64| -> Vec<f64> {
+            let boot = |_| centre * noise.inverse_cdf(rng.random_range(1e-12..1.0));
+            (0..boots).map(boot).collect()
+        };
+        estimate(&side(boots.0, 100.0), &side(boots.1, 100.0 + effect))
+    }
+
+    fn rate(what: &str, trials: usize, mut event: impl FnMut(&mut StdRng) -> bool) -> f64 {
+        let mut rng = StdRng::seed_from_u64(1);
+        let rate = (0..trials).filter(|_| event(&mut rng)).count() as f64 / trials as f64;
+        eprintln!("{what}: {:.2}%", 100.0 * rate);
+        rate
+    }
+
+    #[test]
+    fn a_against_a_seldom_gives_a_verdict() {
+        for boots in [(3, 3), (6, 6), (10, 10), (2, 10)] {
+            let rate = rate(&format!("false verdicts, {boots:?}"), TRIALS, |rng| {
+                experiment(rng, boots, 0.0).p.unwrap() < ALPHA
+            });
+            assert!(rate <= ALPHA, "{boots:?}: {rate}");
+        }
+    }
+
+    #[test]
+    fn twenty_rows_seldom_give_any_verdict() {
+        let rate = rate("false verdicts, 20 rows", 2000, |rng| {
+            let p = [(); 20].map(|()| experiment(rng, (6, 6), 0.0).p.unwrap());
+            holm(&p).iter().any(|&p| p < ALPHA)
+        });
+        assert!(rate <= ALPHA, "{rate}");
+    }
+
+    #[test]
+    fn the_interval_covers_the_effect() {
+        for (boots, effect) in [(6, -25.0), (10, 4.0)] {
+            let rate = rate(&format!("coverage of {effect}%, {boots}"), TRIALS, |rng| {
+                let found = experiment(rng, (boots, boots), effect);
+                let [low, high] = found.interval_percent.unwrap();
+                (low..=high).contains(&effect)
+            });
+            assert!((0.95 - MARGIN..0.965).contains(&rate), "{rate}");
+        }
+    }
+
+    #[test]
+    fn the_detectable_effect_is_found_four_times_in_five() {
+        let effect = detectable_percent(10, 8.0, 1);
+        let rate = rate("power", 2000, |rng| {
+            experiment(rng, (10, 10), effect).p.unwrap() < ALPHA
+        });
+        assert!((rate - POWER).abs() < 0.04, "{rate}");
+    }
+
+    /// The means differ by 3 with a standard error of 1, and t(0.975, 8) is 2.306.
+    #[test]
+    fn welch_agrees_with_the_t_table() {
+        let (half, p) = welch(&[1., 2., 3., 4., 5.], &[4., 5., 6., 7., 8.]).unwrap();
+        assert!((half - 2.306).abs() < 1e-3 && (p - 0.0171).abs() < 1e-4);
+    }
+
+    #[test]
+    fn holm_steps_down() {
+        assert_eq!(holm(&[0.25, 0.03125, 0.1875]), [0.375, 0.09375, 0.375]);
+    }
+
+    #[test]
+    fn degenerate_samples_claim_nothing() {
+        assert_eq!(estimate(&[1.0], &[2.0, 2.1]).p, None);
+        assert!(estimate(&[5.0; 3], &[6.0; 3]).p.unwrap() > ALPHA);
+        assert!(estimate(&[5.0; 4], &[6.0; 4]).p.unwrap() < ALPHA);
+        assert_eq!(estimate(&[0.0; 2], &[0.0; 2]).delta_percent, Some(0.0));
+        assert_eq!(estimate(&[0.0; 2], &[1.0, 2.0]).delta_percent, None);
+    }
+}

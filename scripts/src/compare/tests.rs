@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+
+use std::fs;
+
+use clap::Parser;
+use serde_json::{json, Value};
+
+use super::*;
+
+#[derive(Parser)]
+struct Command {
+    #[command(flatten)]
+    args: Args,
+}
+
+/// Compares two folders that hold these files. With no files for B, only A is named.
+fn run(a: &[String], b: &[String], options: &[&str]) -> Result<Comparison> {
+    let root = tempfile::tempdir()?;
+    let mut words = vec!["compare".to_owned()];
+    for (name, files) in [("a", a), ("b", b)].iter().filter(|(_, f)| !f.is_empty()) {
+        let folder = root.path().join(name);
+        fs::create_dir(&folder)?;
+        for (i, text) in files.iter().enumerate() {
+            fs::write(folder.join(format!("{i}.log")), text)?;
+        }
+        words.push(folder.display().to_string());
+    }
+    words.extend(options.iter().map(|&option| option.to_owned()));
+    compare(&Command::parse_from(words).args)
+}
+
+fn error(a: &[String], b: &[String]) -> String {
+    format!("{:#}", run(a, b, &[]).unwrap_err())
+}
+
+fn times(seconds: &[f64]) -> Vec<String> {
+    seconds
+        .iter()
+        .map(|time| format!("Time: {time:.3}\n"))
+        .collect()
+}
+
+fn results(environment: Value, unit: &str, kernels: &[(&str, f64)]) -> String {
+    let row = |(kernel, value): &(&str, f64)| json!({"kernel": kernel, "name": "kill", "value": value, "unit": unit});
+    let rows: Vec<_> = kernels.iter().map(row).collect();
+    json!({"format_version": 1, "environment": environment, "results": rows}).to_string()
+}
+
+fn counts(emulated: bool, kernels: &[(&str, f64)]) -> [String; 1] {
+    [results(
+        json!({ "emulated": emulated }),
+        "instructions",
+        kernels,
+    )]
+}
+
+#[test]
+fn the_direction_decides_the_verdict() {
+    let (low, high) = ([1.0, 1.01, 0.99], [2.0, 2.02, 1.98]);
+    let row = &run(&times(&low), &times(&high), &[]).unwrap().rows[0];
+    assert_eq!((row.verdict, row.n_a, row.n_b), (Verdict::Worse, 3, 3));
+    assert!((row.delta_percent.unwrap() - 100.0).abs() < 1e-9);
+
+    let rates = |rates: [f64; 3]| rates.map(|r| format!("Throughput {r} MB/sec 1 procs\n"));
+    let row = &run(&rates(low), &rates(high), &[]).unwrap().rows[0];
+    assert_eq!(row.verdict, Verdict::Better);
+}
+
+#[test]
+fn many_runs_in_one_boot_are_one_boot() {
+    let (a, b) = (times(&[1.0, 1.01, 0.99]), times(&[2.0, 2.02, 1.98]));
+    let row = &run(&[a.concat()], &[b.concat()], &[]).unwrap().rows[0];
+    assert_eq!((row.n_a, row.interval_percent), (1, None));
+    assert_eq!(row.verdict, Verdict::Inconclusive);
+
+    let boot = |id, value| results(json!({ "boot_id": id }), "ns", &[("k", value)]);
+    let files = [boot("x", 1.0), boot("x", 3.0), boot("y", 4.0)];
+    assert_eq!(
+        run(&files, &files, &[]).unwrap().rows[0].boots[0],
+        [2.0, 4.0]
+    );
+}
+
+#[test]
+fn only_emulated_instruction_counts_are_exact() {
+    for (emulated, verdict) in [(true, Verdict::Better), (false, Verdict::Inconclusive)] {
+        let file = counts(emulated, &[("stock", 11.0), ("paca", 9.0)]);
+        let row = &run(&file, &[], &[]).unwrap().rows[0];
+        assert_eq!((row.exact, row.verdict), (emulated, verdict));
+    }
+}
+
+#[test]
+fn several_kernels_are_chosen_or_paired() {
+    let file = counts(true, &[("floor", 8.0), ("stock", 10.0), ("tuned", 9.0)]);
+    assert!(error(&file, &[]).contains("floor, stock, tuned; choose two"));
+    let chosen = run(&file, &[], &["--a-kernel=stock", "--b-kernel=tuned"]).unwrap();
+    assert_eq!(chosen.rows[0].delta_percent, Some(-10.0));
+    assert_eq!(run(&file, &file, &[]).unwrap().rows[2].name, "tuned: kill");
+}
+
+#[test]
+fn refusals_name_the_files() {
+    let (emulated, hardware) = (counts(true, &[("k", 1.0)]), counts(false, &[("k", 1.0)]));
+    assert!(error(&emulated, &hardware).contains("b/0.log is from hardware"));
+    assert!(error(&emulated, &times(&[1.0])).contains("--emulated"));
+    assert!(error(&hardware, &times(&[1.0])).contains("nothing in common"));
+    assert!(error(&hardware, &[String::new()]).contains("b/0.log: the file is empty"));
+}
+
+#[test]
+fn any_difference_but_the_kernel_is_a_warning() {
+    let file = |release, smt| {
+        let environment = json!({"release": release, "cpu": "POWER10", "smt": smt});
+        [results(environment, "ns", &[(release, 1.0)])]
+    };
+    let comparison = run(&file("old", 8), &file("new", 4), &[]).unwrap();
+    assert_eq!(comparison.warnings, ["smt differs: A has 8; B has 4"]);
+}
+
+#[test]
+fn every_format_carries_the_answer_and_keeps_text_as_text() {
+    let mut comparison = run(&times(&[1.0, 1.01]), &times(&[2.0, 2.02]), &[]).unwrap();
+    comparison.rows[0].name = format!("=<script>|{}", "long ".repeat(30));
+    let render = |format| comparison.render(format).unwrap();
+    let text = render(Format::Text);
+    assert!(text.lines().all(|line| line.len() <= 72), "{text}");
+    assert!(text.contains("+100.0%") && text.contains("worse"));
+    assert!(render(Format::Csv).contains("\n'=<script>"));
+    assert!(render(Format::Markdown).contains(r"=\<script\>\|"));
+    let page = render(Format::Html);
+    assert!(page.contains("=&lt;script&gt;") && page.matches("<svg").count() == 2);
+    let json: Value = serde_json::from_str(&render(Format::Json)).unwrap();
+    assert_eq!(json["comparisons"][0]["verdict"], "worse");
+    assert_eq!(json["results"][1]["samples"], json!([2.0, 2.02]));
+}
