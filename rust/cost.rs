@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The cost of one operation: sampling a loop against its baseline.
+//!
+//! The loops run as ordinary code does, with interrupts and preemption enabled. They run in short
+//! bursts, so that no setting can stall a CPU, and each burst notes what disturbed it.
+
+use crate::{
+    clock::{Count, Meter},
+    environment::Environment,
+    settings::Settings,
+    stats::{Places, Sorted},
+    sys::{
+        loops::Loop,
+        machine::{Activity, Snapshot},
+        preempt,
+    },
+    team::{self, Member},
+};
+use kernel::prelude::*;
+
+/// The most iterations in a burst.
+const BURST: u32 = 10_000;
+
+/// The iterations in every burst with an exact clock.
+///
+/// A burst and its baseline are four intervals, each good to a timebase tick, which is under two
+/// instructions. Spread over this many iterations, the error cannot reach the second decimal
+/// place. A burst this short also fits between two ticks, even with lockdep.
+const EXACT_BURST: u32 = 2000;
+
+/// How often an exact clock tries for an undisturbed burst before it keeps a disturbed one.
+const EXACT_ATTEMPTS: u32 = 8;
+
+/// The iterations that a sample really has: with an exact clock, whole bursts.
+pub(crate) fn iterations(settings: &Settings) -> u32 {
+    match settings.clock.is_exact() {
+        true => settings.iterations.next_multiple_of(EXACT_BURST),
+        false => settings.iterations,
+    }
+}
+
+/// Figures are per operation, in the [`Places`] of their [`Cost`].
+pub(crate) struct Sample {
+    pub(crate) cpu: u32,
+    pub(crate) value: i64,
+    beside: i64,
+    baseline: i64,
+    pub(crate) activity: Activity,
+}
+
+impl Activity {
+    pub(crate) fn is_disturbed(&self) -> bool {
+        self.interrupts != 0 || self.switches != 0 || self.steal != 0
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.elapsed += other.elapsed;
+        self.purr += other.purr;
+        self.steal += other.steal;
+        self.switches += other.switches;
+        self.interrupts += other.interrupts;
+    }
+}
+
+/// The result of one benchmark, over all its CPUs.
+pub(crate) struct Cost {
+    pub(crate) places: Places,
+    pub(crate) samples: KVVec<Sample>,
+    pub(crate) sorted: Sorted,
+    pub(crate) mad: i64,
+    /// The median in the clock's second unit.
+    pub(crate) beside: i64,
+    /// The median of what was subtracted.
+    pub(crate) baseline: i64,
+    /// Each CPU and its median.
+    pub(crate) per_cpu: KVec<(u32, i64)>,
+}
+
+/// Samples `body` against `baseline` on every chosen CPU at once.
+pub(crate) fn measure(environment: &Environment, body: Loop, baseline: Loop) -> Result<Cost> {
+    let settings = &environment.settings;
+    let places = Places(if settings.clock.is_exact() { 2 } else { 3 });
+
+    let runs = team::run(&settings.cpus, |member| {
+        let meter = Meter::new(settings.clock, &environment.machine, member.cpu);
+        // A CPU that has gone is the better explanation of a missing counter.
+        member.check()?;
+        let sampler = Sampler {
+            member,
+            settings,
+            meter: meter?,
+        };
+        let mut samples = KVVec::with_capacity(settings.samples as usize, GFP_KERNEL)?;
+        for _ in 0..settings.samples {
+            samples.push(sampler.sample(body, baseline, places)?, GFP_KERNEL)?;
+        }
+        Ok(samples)
+    })?;
+
+    let mut samples = KVVec::new();
+    let mut per_cpu = KVec::new();
+    for (run, &cpu) in runs.into_iter().zip(settings.cpus.iter()) {
+        let median = Sorted::new(run.iter().map(|sample| sample.value))?.median();
+        per_cpu.push((cpu, median), GFP_KERNEL)?;
+        for sample in run {
+            samples.push(sample, GFP_KERNEL)?;
+        }
+    }
+    let sorted = Sorted::new(samples.iter().map(|sample| sample.value))?;
+    Ok(Cost {
+        places,
+        mad: sorted.mad()?,
+        beside: Sorted::new(samples.iter().map(|sample| sample.beside))?.median(),
+        baseline: Sorted::new(samples.iter().map(|sample| sample.baseline))?.median(),
+        sorted,
+        samples,
+        per_cpu,
+    })
+}
+
+struct Sampler<'a> {
+    member: &'a Member<'a>,
+    settings: &'a Settings,
+    meter: Meter<'a>,
+}
+
+impl Sampler<'_> {
+    fn sample(&self, body: Loop, baseline: Loop, places: Places) -> Result<Sample> {
+        let n = iterations(self.settings);
+        let mut activity = Activity::default();
+        let base = self.total(baseline, n, &mut activity)?;
+        let full = self.total(body, n, &mut activity)?;
+        Ok(Sample {
+            cpu: self.member.cpu,
+            value: places.divide(full.value - base.value, n),
+            beside: places.divide(full.beside - base.beside, n),
+            baseline: places.divide(base.value, n),
+            activity,
+        })
+    }
+
+    /// Counts `n` iterations. All CPUs start together, so SMT siblings contend in the same loop.
+    fn total(&self, body: Loop, n: u32, activity: &mut Activity) -> Result<Count> {
+        let (size, attempts) = match self.settings.clock.is_exact() {
+            true => (EXACT_BURST, EXACT_ATTEMPTS),
+            false => (BURST, 1),
+        };
+        self.member.rendezvous()?;
+
+        let mut total = Count::default();
+        for done in (0..n).step_by(size as usize) {
+            let (count, during) = self.burst(body, size.min(n - done), attempts)?;
+            total.value += count.value;
+            total.beside += count.beside;
+            activity.add(&during);
+        }
+        Ok(total)
+    }
+
+    /// Returns the first undisturbed attempt, or else the last.
+    fn burst(&self, body: Loop, n: u32, mut attempts: u32) -> Result<(Count, Activity)> {
+        let work = self.settings.work;
+        loop {
+            preempt::cond_resched();
+            let before = Snapshot::take(&preempt::disable());
+            let count = self.meter.count(n, |n| body(n, work));
+            let during = Snapshot::take(&preempt::disable()).since(&before);
+            self.member.check()?;
+
+            attempts -= 1;
+            if attempts == 0 || !during.is_disturbed() {
+                return Ok((count?, during));
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Benchmarks for the primitives that a preemptible kernel makes dearer, and for wake-up latency.
+//!
+//! [`control`] is the debugfs interface. A write to it changes the [`settings`] or starts a
+//! [`run`], which measures rows of [`benchmarks`] with [`cost`] or [`latency`]. [`text`] and
+//! [`json`] print the report. See `Documentation/module.md`.
+
+#![deny(unsafe_code)]
+
+use kernel::{debugfs::Scope, prelude::*};
+
+/// Logs why a request fails, in one line, and evaluates to the errno.
+macro_rules! fail {
+    ($errno:expr, $($message:tt)+) => {{
+        kernel::pr_err!("{}\n", format_args!($($message)+));
+        $errno
+    }};
+}
+
+mod benchmarks;
+mod clock;
+mod control;
+mod cost;
+mod cpus;
+mod environment;
+mod input;
+mod json;
+mod latency;
+mod run;
+mod settings;
+mod stats;
+#[allow(unsafe_code)]
+mod sys;
+mod team;
+mod text;
+
+module! {
+    type: PreemptBench,
+    name: "preempt_bench",
+    description: "Benchmarks for preemption and RCU primitives",
+    license: "GPL",
+    params: {
+        iterations: u32 {
+            default: 10000,
+            description: "Operations in each sample",
+        },
+        samples: u32 {
+            default: 21,
+            description: "Samples of each benchmark on each CPU",
+        },
+        work: u32 {
+            default: 0,
+            description: "Additions inside each pair and after it (default: back to back)",
+        },
+        wakeups: u32 {
+            default: 200,
+            description: "Wake-ups in each latency benchmark",
+        },
+    },
+}
+
+#[pin_data]
+struct PreemptBench {
+    #[pin]
+    _debugfs: Scope<control::State>,
+}
+
+impl kernel::InPlaceModule for PreemptBench {
+    fn init(_module: &'static ThisModule) -> impl PinInit<Self, Error> {
+        try_pin_init!(Self {
+            _debugfs <- control::directory(),
+        })
+    }
+}
