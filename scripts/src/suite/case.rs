@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! A test case, and what it can tell the runner.
+
+use std::{cell::RefCell, fmt, time::Duration};
+
+use anyhow::{ensure, Context, Result};
+
+use super::ktap::{self, Test, Verdict};
+use crate::build::Spec;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Part {
+    Lint,
+    Quick,
+    Full,
+}
+
+type Body = dyn Fn(&Cx) -> Result<()> + Send + Sync;
+
+pub struct Case {
+    pub name: String,
+    pub(super) part: Part,
+    pub(super) body: Box<Body>,
+    pub(super) kernels: Vec<Spec>,
+    pub(super) inputs: Vec<String>,
+    pub(super) sources: Vec<&'static str>,
+    pub(super) alone: bool,
+}
+
+impl Case {
+    pub fn new(
+        part: Part,
+        name: impl Into<String>,
+        body: impl Fn(&Cx) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            part,
+            body: Box::new(body),
+            kernels: Vec::new(),
+            inputs: Vec::new(),
+            sources: Vec::new(),
+            alone: false,
+        }
+    }
+
+    /// Makes a case that runs every time.
+    pub fn quick(
+        name: impl Into<String>,
+        body: impl Fn(&Cx) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(Part::Quick, name, body)
+    }
+
+    /// Makes a case for `--full`. Its pass is remembered until one of its kernels, inputs or
+    /// sources changes; without any, it runs every time.
+    pub fn full(
+        name: impl Into<String>,
+        body: impl Fn(&Cx) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(Part::Full, name, body)
+    }
+
+    /// Names a kernel that the case uses. The runner builds it first.
+    pub fn kernel(mut self, spec: Spec) -> Self {
+        self.kernels.push(spec);
+        self
+    }
+
+    /// Names a file or directory of the project that the case uses.
+    pub fn input(mut self, asset: impl Into<String>) -> Self {
+        self.inputs.push(asset.into());
+        self
+    }
+
+    /// Gives the case's own source text.
+    pub fn source(mut self, text: &'static str) -> Self {
+        self.sources.push(text);
+        self
+    }
+
+    /// Keeps other cases from running at the same time.
+    pub fn alone(mut self) -> Self {
+        self.alone = true;
+        self
+    }
+}
+
+/// The error of a case that cannot run here.
+#[derive(Debug)]
+pub struct Skipped(String);
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Skipped {}
+
+/// Makes the error that skips a case.
+pub fn skip(reason: impl Into<String>) -> anyhow::Error {
+    Skipped(reason.into()).into()
+}
+
+/// Collects what a running case finds.
+#[derive(Default)]
+pub struct Cx {
+    pub(super) stress: Duration,
+    pub(super) tests: RefCell<Vec<Test>>,
+    pub(super) notes: RefCell<Vec<String>>,
+}
+
+impl Cx {
+    /// Returns how long a stress test should run.
+    pub fn stress(&self) -> Duration {
+        self.stress
+    }
+
+    /// Shows a figure beside the verdict.
+    pub fn note(&self, note: impl Into<String>) {
+        self.notes.borrow_mut().push(note.into());
+    }
+
+    /// Counts one of several checks. The case goes on whatever the outcome.
+    pub fn check(&self, name: &str, outcome: Result<()>) {
+        let verdict = match outcome {
+            Ok(()) => Verdict::Pass,
+            Err(err) if err.is::<Skipped>() => Verdict::Skip(err.to_string()),
+            Err(err) => Verdict::Fail(format!("{err:#}")),
+        };
+        self.tests.borrow_mut().push(Test::new(name, verdict));
+    }
+
+    /// Counts each test in some KTAP, and fails if one did.
+    pub fn record(&self, text: &str) -> Result<()> {
+        let tests = ktap::parse(text).context("the KTAP output is incomplete")?;
+        let (failed, all) = (tests.iter().filter(|t| t.failed()).count(), tests.len());
+        self.tests.borrow_mut().extend(tests);
+        ensure!(failed == 0, "{failed} of {all} tests failed");
+        Ok(())
+    }
+}

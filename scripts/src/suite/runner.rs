@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Runs cases, several at a time.
+
+use std::{
+    panic::{self, AssertUnwindSafe},
+    sync::{mpsc, Mutex, PoisonError},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{anyhow, Result};
+
+use super::{
+    case::{Case, Cx},
+    memory::Memory,
+    outcome::Outcome,
+};
+use crate::{build::Spec, host};
+
+pub struct Runner {
+    pub jobs: usize,
+    pub stress: Duration,
+    /// Run a case even if its pass is remembered.
+    pub fresh: bool,
+}
+
+impl Runner {
+    /// Runs every case, and hands over each outcome as it comes.
+    pub fn run(&self, cases: &[Case], mut done: impl FnMut(Outcome)) {
+        let (alone, together): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.alone);
+        for (cases, jobs) in [(together, self.jobs), (alone, 1)] {
+            let queue = Mutex::new(cases.into_iter());
+            let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+            let (sender, receiver) = mpsc::channel();
+            thread::scope(|scope| {
+                for sender in vec![sender; jobs] {
+                    scope.spawn(move || {
+                        let mut cases = std::iter::from_fn(next);
+                        cases.try_for_each(|case| sender.send(self.run_one(case)))
+                    });
+                }
+                receiver.into_iter().for_each(&mut done);
+            });
+        }
+    }
+
+    fn run_one(&self, case: &Case) -> Outcome {
+        let cx = Cx {
+            stress: self.stress,
+            ..Cx::default()
+        };
+        let keys: Result<Vec<_>> = case.kernels.iter().map(build).collect();
+        let memory = match keys.and_then(|keys| Memory::of(case, &keys, self.stress)) {
+            Ok(memory) => memory,
+            Err(err) => return Outcome::new(&case.name, cx, Err(err)),
+        };
+        let recalled = memory.as_ref().and_then(Memory::recall);
+        if let Some(outcome) = recalled.filter(|_| !self.fresh) {
+            return outcome;
+        }
+
+        let _progress = host::Progress::new(&case.name);
+        let start = Instant::now();
+        let end = panic::catch_unwind(AssertUnwindSafe(|| (case.body)(&cx)));
+        let end = end.unwrap_or_else(|_| Err(anyhow!("the case panicked")));
+        let mut outcome = Outcome::new(&case.name, cx, end);
+        outcome.seconds = start.elapsed().as_secs();
+        if let Some(Err(err)) = memory.map(|memory| memory.keep(&outcome)) {
+            host::note(format!("cannot remember {}: {err:#}", case.name));
+        }
+        outcome
+    }
+}
+
+/// Builds one kernel at a time, so that each can start from the objects of the one before.
+fn build(spec: &Spec) -> Result<String> {
+    static BUILDING: Mutex<()> = Mutex::new(());
+    let _turn = (!spec.is_cached()?).then(|| BUILDING.lock());
+    Ok(spec.build()?.key)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+    use anyhow::ensure;
+
+    use super::{super::outcome::Totals, *};
+
+    #[test]
+    fn a_panic_fails_one_case_and_a_lone_case_has_no_company() {
+        static RUNNING: AtomicUsize = AtomicUsize::new(0);
+        let busy = |_: &Cx| {
+            RUNNING.fetch_add(1, SeqCst);
+            thread::sleep(Duration::from_millis(50));
+            RUNNING.fetch_sub(1, SeqCst);
+            Ok(())
+        };
+        let lone = |_: &Cx| {
+            thread::sleep(Duration::from_millis(20));
+            ensure!(RUNNING.load(SeqCst) == 0);
+            Ok(())
+        };
+        let cases = [
+            Case::quick("busy", busy),
+            Case::quick("lone", lone).alone(),
+            Case::quick("panics", |_| panic!("on purpose")),
+        ];
+        let runner = Runner {
+            jobs: 3,
+            stress: Duration::ZERO,
+            fresh: false,
+        };
+        let mut outcomes = Vec::new();
+        runner.run(&cases, |outcome| outcomes.push(outcome));
+        assert_eq!(Totals::of(&outcomes).to_string(), "2 passed, 1 failed");
+    }
+}

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The unit tests of the lab and of its helpers.
+
+use std::{path::PathBuf, process::Command};
+
+use anyhow::{ensure, Result};
+use regex::Regex;
+
+use super::{skip, Case, Cx};
+use crate::host;
+
+pub fn cases() -> Result<Vec<Case>> {
+    Ok(vec![
+        Case::quick("unit/lab", |cx| unit_tests(cx, cargo("test")?.arg("--lib"))),
+        Case::quick("unit/pch", |cx| {
+            let tests = host::compile_rust("scripts/pch/main.rs", &["--test"])?;
+            unit_tests(cx, &mut Command::new(tests))
+        }),
+    ])
+}
+
+/// Returns the checkout, or skips the case when the lab runs without one.
+pub fn checkout() -> Result<PathBuf> {
+    let root = host::root()?;
+    match root.join("scripts/src").is_dir() {
+        true => Ok(root),
+        false => Err(skip("this needs a checkout of paca-preempt")),
+    }
+}
+
+/// Returns a cargo command for the lab, with the features that `scripts/lab` builds.
+pub fn cargo(subcommand: &str) -> Result<Command> {
+    let mut cargo = Command::new("cargo");
+    cargo.args([subcommand, "--locked", "--no-default-features"]);
+    cargo.current_dir(checkout()?);
+    Ok(cargo)
+}
+
+/// Runs a Rust test harness, and counts each test that it reports.
+fn unit_tests(cx: &Cx, harness: &mut Command) -> Result<()> {
+    let log = host::log_path("unit")?;
+    let ran = host::run(harness, "running unit tests", &log);
+    let text = host::read_text(&log)?;
+    let line = Regex::new(r"(?m)^test (\S+)(?: - should panic)? \.\.\. (ok|FAILED|ignored)(.*)$")?;
+    for (_, [name, verdict, rest]) in line.captures_iter(&text).map(|found| found.extract()) {
+        let outcome = match verdict {
+            "ok" => Ok(()),
+            "ignored" => Err(skip(format!("ignored{rest}"))),
+            _ => Err(anyhow::anyhow!("see {}", log.display())),
+        };
+        cx.check(name, outcome);
+    }
+    ran?;
+    ensure!(line.is_match(&text), "no test ran; see {}", log.display());
+    Ok(())
+}
