@@ -27,11 +27,9 @@ use crate::{host, report};
 /// The kernels of the main table.
 pub const FOUR: [&str; 4] = ["floor", "stock", "paca", "tuned"];
 
+/// The options that change one kernel, for `build` and `exec`.
 #[derive(clap::Args)]
-pub struct Args {
-    /// floor, stock, paca, tuned, or patch-N for the first N patches; may be repeated
-    #[arg(long, value_name = "NAME", required = true)]
-    kernel: Vec<String>,
+pub struct Variant {
     /// Apply this patch after the kernel's own; may be repeated
     #[arg(long, value_name = "FILE")]
     patch: Vec<PathBuf>,
@@ -42,14 +40,30 @@ pub struct Args {
     options: Options,
 }
 
-pub fn main(args: Args) -> Result<ExitCode> {
-    let spec = |name: &String| {
-        let spec = args.patch.iter().fold(args.options.spec(name), Spec::patch);
-        let spec = args.set.iter().fold(spec, Spec::config);
+impl Variant {
+    /// Returns a spec that has been checked.
+    pub fn spec(&self, kernel: &str) -> Result<Spec> {
+        let spec = self
+            .patch
+            .iter()
+            .fold(self.options.spec(kernel), Spec::patch);
+        let spec = self.set.iter().fold(spec, Spec::config);
         spec.check().map(|()| spec)
-    };
-    let specs: Vec<_> = args.kernel.iter().map(spec).collect::<Result<_>>()?;
-    for spec in specs {
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// floor, stock, paca, tuned, or patch-N for the first N patches; may be repeated
+    #[arg(long, value_name = "NAME", required = true)]
+    kernel: Vec<String>,
+    #[command(flatten)]
+    variant: Variant,
+}
+
+pub fn main(args: Args) -> Result<ExitCode> {
+    let specs = args.kernel.iter().map(|name| args.variant.spec(name));
+    for spec in specs.collect::<Result<Vec<_>>>()? {
         let kernel = spec.build()?;
         if let Some(module) = kernel.bench_module()? {
             host::note(format!("the module is {}", module.display()));

@@ -1,3 +1,298 @@
 // SPDX-License-Identifier: GPL-2.0
 
+//! Boots a kernel under QEMU and runs a job in it.
+
+mod console;
 pub mod exec;
+mod image;
+mod outcome;
+mod policy;
+mod programs;
+mod qemu;
+mod watch;
+
+use std::{
+    ffi::{OsStr, OsString},
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::Result;
+
+pub use image::check_files;
+pub use outcome::{Failure, FailureKind, Output};
+pub use programs::{PACKAGES, PROGRAMS};
+
+use crate::build::Kernel;
+
+/// How long a guest may run, unless it is told otherwise.
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+pub enum Machine {
+    /// An LPAR under a hypervisor
+    #[default]
+    Pseries,
+    /// Bare metal under OPAL; output arrives only when the job ends
+    Powernv,
+}
+
+#[derive(Clone)]
+enum Content {
+    Host(PathBuf),
+    Bytes(Vec<u8>),
+}
+
+/// One boot: the machine, the files in it, and the job.
+#[derive(Clone)]
+pub struct Guest {
+    kernel: Kernel,
+    second_kernel: Option<Kernel>,
+
+    job: Vec<u8>,
+    init: Option<PathBuf>,
+    files: Vec<(PathBuf, Content)>,
+    /// Lists of packages, and the programs to take from each.
+    programs: Vec<(Vec<String>, Vec<String>)>,
+    module: bool,
+    selinux: bool,
+
+    hardware: qemu::Hardware,
+
+    timeout: Duration,
+    expected: Vec<String>,
+    triggers: Vec<(String, watch::Action)>,
+    stream: bool,
+}
+
+fn strings(items: &[impl AsRef<str>]) -> Vec<String> {
+    items.iter().map(|item| item.as_ref().to_owned()).collect()
+}
+
+impl Guest {
+    /// One POWER10 CPU on pseries, with SELinux enforcing if the kernel has it.
+    pub fn new(kernel: &Kernel) -> Self {
+        Self {
+            kernel: kernel.clone(),
+            second_kernel: None,
+            job: Vec::new(),
+            init: None,
+            files: Vec::new(),
+            programs: Vec::new(),
+            module: true,
+            selinux: true,
+            hardware: qemu::Hardware::default(),
+            timeout: DEFAULT_TIMEOUT,
+            expected: Vec::new(),
+            triggers: Vec::new(),
+            stream: false,
+        }
+    }
+
+    /// Boots the guest. A panic, a warning or a hang is an error that holds a [`Failure`].
+    pub fn run(self) -> Result<Output> {
+        watch::run(&self)
+    }
+
+    /// Sets the job to a shell script, which runs in `/work`.
+    pub fn script(mut self, script: impl AsRef<str>) -> Self {
+        self.job = script.as_ref().into();
+        self
+    }
+
+    /// Sets the job to one command, whose arguments arrive exactly as given.
+    pub fn command(mut self, argv: &[impl AsRef<OsStr>]) -> Self {
+        self.job = exec_line(argv);
+        self
+    }
+
+    /// Copies a file or directory into `/work`.
+    pub fn put(self, path: impl AsRef<Path>) -> Self {
+        let name = image::name_in_guest(path.as_ref());
+        self.put_as(name, path)
+    }
+
+    /// Copies a file or directory to `name`, which is absolute or relative to `/work`.
+    pub fn put_as(mut self, name: impl AsRef<Path>, path: impl AsRef<Path>) -> Self {
+        let content = Content::Host(path.as_ref().into());
+        self.files.push((name.as_ref().into(), content));
+        self
+    }
+
+    /// Creates an executable file.
+    pub fn file(mut self, name: impl AsRef<Path>, data: impl Into<Vec<u8>>) -> Self {
+        self.files
+            .push((name.as_ref().into(), Content::Bytes(data.into())));
+        self
+    }
+
+    /// Adds programs from [`PACKAGES`], with their libraries.
+    pub fn programs(self, programs: &[&str]) -> Self {
+        self.programs_from(&PACKAGES, programs)
+    }
+
+    /// Adds programs from other ppc64el packages, with their libraries.
+    pub fn programs_from(mut self, packages: &[&str], programs: &[&str]) -> Self {
+        self.programs.push((strings(packages), strings(programs)));
+        self
+    }
+
+    /// Whether to provide `/preempt_bench.ko`. It is never loaded for the job.
+    pub fn module(mut self, wanted: bool) -> Self {
+        self.module = wanted;
+        self
+    }
+
+    pub fn selinux(mut self, enforcing: bool) -> Self {
+        self.selinux = enforcing;
+        self
+    }
+
+    /// Replaces the lab's `/init` and all that comes with it. Only the console carries output,
+    /// and the status is 0 if the guest powers off.
+    pub fn init(mut self, path: impl AsRef<Path>) -> Self {
+        self.init = Some(path.as_ref().into());
+        self
+    }
+
+    /// Provides a second kernel, which `lab-kexec` starts and `lab-kexec -p` loads as the crash
+    /// kernel. The job runs again there, with `LAB_BOOT=2`.
+    pub fn kexec(mut self, kernel: &Kernel) -> Self {
+        self.second_kernel = Some(kernel.clone());
+        self.programs(&["kexec"])
+            .memory(1024)
+            .cmdline("crashkernel=384M")
+    }
+
+    pub fn machine(mut self, machine: Machine) -> Self {
+        self.hardware.machine = machine;
+        self
+    }
+
+    /// Sets the CPU model, such as `power9`.
+    pub fn cpu(mut self, model: impl Into<String>) -> Self {
+        self.hardware.cpu = model.into();
+        self
+    }
+
+    /// Sets the number of logical CPUs. They run in parallel unless instructions are counted.
+    pub fn cpus(mut self, count: u32) -> Self {
+        self.hardware.cpus = count;
+        self
+    }
+
+    /// Sets how many of the CPUs share a core.
+    pub fn threads(mut self, count: u32) -> Self {
+        self.hardware.threads = count;
+        self
+    }
+
+    /// Sets the least memory, in MiB. Large files get more.
+    pub fn memory(mut self, mib: u64) -> Self {
+        self.hardware.memory = mib;
+        self
+    }
+
+    pub fn hash_mmu(self) -> Self {
+        self.cmdline("disable_radix")
+    }
+
+    /// Adds to the kernel's command line.
+    pub fn cmdline(mut self, words: impl Into<String>) -> Self {
+        self.hardware.cmdline.push(words.into());
+        self
+    }
+
+    /// Makes a nanosecond one instruction, and the whole run repeatable.
+    pub fn icount(mut self) -> Self {
+        self.hardware.icount = true;
+        self
+    }
+
+    /// Lets an interrupt arrive between any two instructions.
+    pub fn one_insn_per_tb(mut self) -> Self {
+        self.hardware.one_insn_per_tb = true;
+        self
+    }
+
+    /// Boots through the full firmware, which is slower and can boot from a disk.
+    pub fn slof(mut self) -> Self {
+        self.hardware.slof = true;
+        self
+    }
+
+    /// Lets the guest restart; otherwise a restart ends QEMU.
+    pub fn reboots(mut self) -> Self {
+        self.hardware.reboots = true;
+        self
+    }
+
+    /// Loads a TCG plugin. `options` is empty or has the form `a=b,c=d`.
+    pub fn plugin(self, path: impl AsRef<Path>, options: impl AsRef<str>) -> Self {
+        let path = path.as_ref().to_string_lossy().replace(',', ",,");
+        let value = format!("file={path},{}", options.as_ref());
+        self.qemu_args(&["-plugin", value.trim_end_matches(',')])
+    }
+
+    pub fn qemu_args(mut self, args: &[impl AsRef<OsStr>]) -> Self {
+        self.hardware.extra.extend(args.iter().map(OsString::from));
+        self
+    }
+
+    /// Gives QEMU's monitor a command, once, when a line of the console or of the job's standard
+    /// output holds `text`. One line sets off one command.
+    pub fn on_console(mut self, text: impl Into<String>, command: impl Into<String>) -> Self {
+        self.triggers
+            .push((text.into(), watch::Action::Monitor(command.into())));
+        self
+    }
+
+    /// Cuts the power when a line holds `text`. The status is then 0.
+    pub fn stop_on(mut self, text: impl Into<String>) -> Self {
+        self.triggers.push((text.into(), watch::Action::Stop));
+        self
+    }
+
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.timeout = limit;
+        self
+    }
+
+    /// Excuses the warnings and panics whose console line matches a regular expression. If such
+    /// a panic ends the guest, the status is 255.
+    pub fn expect(mut self, pattern: impl Into<String>) -> Self {
+        self.expected.push(pattern.into());
+        self
+    }
+
+    /// Copies the job's output to the lab's own as it comes.
+    pub fn stream(mut self) -> Self {
+        self.stream = true;
+        self
+    }
+}
+
+/// Quotes every word, since even a plain one may be a keyword or an assignment.
+fn exec_line(argv: &[impl AsRef<OsStr>]) -> Vec<u8> {
+    let mut line = b"exec".to_vec();
+    for word in argv {
+        let parts: Vec<_> = word.as_ref().as_bytes().split(|&b| b == b'\'').collect();
+        line.extend([&b" '"[..], &parts.join(&b"'\\''"[..]), b"'"].concat());
+    }
+    line
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shell_gets_the_arguments_back() {
+        let words = ["printf", "[%s]", "", "a b", "it's", "$HOME", "*", "\\\n;`"];
+        let line = exec_line(&words);
+        let mut sh = std::process::Command::new("sh");
+        let printed = crate::host::output(sh.arg("-c").arg(OsStr::from_bytes(&line)));
+        assert_eq!(printed.unwrap(), "[][a b][it's][$HOME][*][\\\n;`]");
+    }
+}

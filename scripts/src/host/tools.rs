@@ -323,9 +323,13 @@ pub fn bindgen(compilers: &Tools) -> Result<PathBuf> {
         let mut cargo = Command::new("cargo");
         cargo.args(["install", "--locked", "--debug", "bindgen-cli"]);
         cargo.args(["--version", BINDGEN_VERSION, "--root"]);
-        cargo
-            .arg(dir.join("root"))
-            .env("CARGO_PROFILE_DEV_DEBUG", "false");
+        cargo.arg(dir.join("root"));
+        // Unoptimised, it adds a minute to every kernel; fully optimised, more than that once.
+        cargo.envs([
+            ("CARGO_PROFILE_DEV_DEBUG", "false"),
+            ("CARGO_PROFILE_DEV_DEBUG_ASSERTIONS", "false"),
+            ("CARGO_PROFILE_DEV_OPT_LEVEL", "1"),
+        ]);
         cargo
             .env_remove("CARGO_TARGET_DIR")
             .env_remove("CARGO_BUILD_TARGET");

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The initramfs. It holds no times or owners, so the same files always give the same bytes.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    io::Write,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use walkdir::WalkDir;
+
+use super::{policy, programs, Content, Guest, Machine};
+use crate::{bad_input, build::Kernel, host};
+
+/// The most that one file or directory put into a guest may hold.
+const LIMIT_MIB: u64 = 256;
+
+const WORK: &str = "/work";
+const DIRECTORY: u32 = libc::S_IFDIR | 0o755;
+const PROGRAM: u32 = libc::S_IFREG | 0o755;
+const DATA: u32 = libc::S_IFREG | 0o644;
+
+/// Modes and contents by absolute path, which sorts a directory before what it holds.
+#[derive(Default)]
+struct Image(BTreeMap<PathBuf, (u32, Vec<u8>)>);
+
+impl Image {
+    fn add(&mut self, name: impl AsRef<Path>, mode: u32, data: impl Into<Vec<u8>>) {
+        let path = Path::new(WORK).join(name);
+        for parent in path
+            .ancestors()
+            .skip(1)
+            .filter(|dir| dir.parent().is_some())
+        {
+            self.0
+                .entry(parent.into())
+                .or_insert((DIRECTORY, Vec::new()));
+        }
+        self.0.insert(path, (mode, data.into()));
+    }
+
+    fn copy(&mut self, name: impl AsRef<Path>, from: &Path) -> Result<()> {
+        for (path, mode) in list(from)? {
+            let mut name = name.as_ref().to_owned();
+            name.extend(path.strip_prefix(from)?);
+            let data = match mode {
+                DIRECTORY => Vec::new(),
+                _ => fs::read(&path).map_err(|err| unreadable(&path, err))?,
+            };
+            let script = data.starts_with(b"#!");
+            self.add(name, if script { PROGRAM } else { mode }, data);
+        }
+        Ok(())
+    }
+
+    fn archive(&self) -> Result<Vec<u8>> {
+        let mut archive = Vec::new();
+        for (inode, (path, (mode, data))) in (1..).zip(&self.0) {
+            let name = path.strip_prefix("/")?.to_str();
+            let name = name.ok_or_else(|| bad_input!("the name {path:?} is not UTF-8"))?;
+            let entry = cpio::NewcBuilder::new(name).ino(inode).mode(*mode);
+            let mut writer = entry.write(&mut archive, data.len().try_into()?);
+            writer.write_all(data)?;
+            writer.finish()?;
+        }
+        Ok(cpio::newc::trailer(archive)?)
+    }
+}
+
+fn unreadable(path: &Path, cause: impl std::fmt::Display) -> anyhow::Error {
+    bad_input!("cannot put {} into the guest: {cause}", path.display())
+}
+
+/// Lists a file, or a directory and all below it, with the modes that they get in the guest.
+fn list(top: &Path) -> Result<Vec<(PathBuf, u32)>> {
+    let (mut found, mut size) = (Vec::new(), 0);
+    fs::metadata(top).map_err(|err| unreadable(top, err))?;
+    for entry in WalkDir::new(top).follow_links(true) {
+        let entry = entry.map_err(|err| unreadable(top, err))?;
+        let meta = fs::metadata(entry.path())?;
+        let mode = match (meta.is_dir(), meta.is_file()) {
+            (true, _) => DIRECTORY,
+            (_, true) if meta.permissions().mode() & 0o100 != 0 => PROGRAM,
+            (_, true) => DATA,
+            _ => return Err(unreadable(entry.path(), "it is not a regular file")),
+        };
+        size += meta.len();
+        if size > LIMIT_MIB << 20 {
+            let cause = format!("it is larger than the limit of {LIMIT_MIB} MiB");
+            return Err(unreadable(top, cause));
+        }
+        found.push((entry.into_path(), mode));
+    }
+    Ok(found)
+}
+
+/// Returns the last part of a path, also for one such as `.` that does not spell it.
+pub fn name_in_guest(path: &Path) -> PathBuf {
+    let whole = path.canonicalize().unwrap_or_default();
+    path.file_name()
+        .or(whole.file_name())
+        .unwrap_or_default()
+        .into()
+}
+
+/// Checks what `--put` names, before anything is built.
+pub fn check_files(paths: &[PathBuf]) -> Result<()> {
+    let mut names = BTreeSet::new();
+    for path in paths {
+        list(path)?;
+        if !names.insert(name_in_guest(path)) {
+            return Err(unreadable(path, "another file has the same name"));
+        }
+    }
+    Ok(())
+}
+
+/// Returns the guest's initramfs, uncompressed because an emulated CPU would have to unpack it.
+pub fn build(guest: &Guest) -> Result<Vec<u8>> {
+    let mut image = assemble(guest, &guest.kernel)?;
+    if let Some(second) = &guest.second_kernel {
+        image.add("/boot/initrd", DATA, assemble(guest, second)?.archive()?);
+        image.copy("/boot/vmlinux", &second.vmlinux)?;
+        image.copy("/bin/lab-kexec", &host::asset("scripts/guest/init-kexec")?)?;
+    }
+    image.archive()
+}
+
+fn assemble(guest: &Guest, kernel: &Kernel) -> Result<Image> {
+    let mut image = Image::default();
+    match &guest.init {
+        Some(init) => image.add(
+            "/init",
+            PROGRAM,
+            fs::read(init).context("cannot read /init")?,
+        ),
+        None => add_system(&mut image, guest, kernel)?,
+    }
+    let mut files = programs::Files::new();
+    for (packages, names) in &guest.programs {
+        let root = host::guest_root(&Vec::from_iter(packages.iter().map(String::as_str)))?;
+        for name in names {
+            programs::gather(&root, name, &mut files)?;
+        }
+    }
+    for (path, data) in files {
+        image.add(path, PROGRAM, data);
+    }
+    for (name, content) in &guest.files {
+        match content {
+            Content::Host(path) => image.copy(name, path)?,
+            Content::Bytes(data) => image.add(name, PROGRAM, data.as_slice()),
+        }
+    }
+    Ok(image)
+}
+
+fn add_system(image: &mut Image, guest: &Guest, kernel: &Kernel) -> Result<()> {
+    if !kernel.enabled("CPU_LITTLE_ENDIAN") {
+        return Err(bad_input!(
+            "{} is big-endian, and the guest's programs are little-endian",
+            kernel.name
+        ));
+    }
+    for dir in ["/dev", "/proc", "/run", "/sys", WORK] {
+        image.add(dir, DIRECTORY, []);
+    }
+    image.add("/tmp", libc::S_IFDIR | 0o1777, []);
+    image.add("/etc/passwd", DATA, "root:x:0:0::/work:/bin/sh\n");
+    image.add("/etc/group", DATA, "root:x:0:\n");
+    image.add("/etc/lab/job", DATA, guest.job.as_slice());
+    image.copy("/init", &host::asset("scripts/guest/init")?)?;
+
+    let mut files = programs::Files::new();
+    let root = host::guest_root(&programs::PACKAGES)?;
+    let busybox = programs::gather(&root, "busybox", &mut files)?;
+    for (path, data) in files {
+        let name = if path == busybox {
+            "/bin/busybox".into()
+        } else {
+            path
+        };
+        image.add(name, PROGRAM, data);
+    }
+
+    if guest.hardware.machine == Machine::Powernv {
+        image.add("/etc/lab/one-console", DATA, []);
+    }
+    if guest.selinux && kernel.enabled("SECURITY_SELINUX") {
+        image.copy("/etc/lab/policy", &policy::compile(kernel)?)?;
+    }
+    if guest.module {
+        if let Some(module) = kernel.bench_module()? {
+            image.copy("/preempt_bench.ko", &module)?;
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entries(mut archive: &[u8]) -> Vec<(String, u32, u32)> {
+        let mut found = Vec::new();
+        loop {
+            let reader = cpio::NewcReader::new(archive).unwrap();
+            let entry = reader.entry();
+            if entry.is_trailer() {
+                return found;
+            }
+            found.push((entry.name().to_owned(), entry.mode(), entry.mtime()));
+            archive = reader.finish().unwrap();
+        }
+    }
+
+    #[test]
+    fn directories_come_first_and_nothing_has_a_time() {
+        let dir = tempfile::tempdir().unwrap();
+        host::copy_files(dir.path(), &[("sub/run", "#!/bin/sh"), ("a b", "text")]).unwrap();
+        let mut image = Image::default();
+        image.copy("d", dir.path()).unwrap();
+        image.copy("/one", &dir.path().join("a b")).unwrap();
+        let expected = [
+            ("one", DATA),
+            ("work", DIRECTORY),
+            ("work/d", DIRECTORY),
+            ("work/d/a b", DATA),
+            ("work/d/sub", DIRECTORY),
+            ("work/d/sub/run", PROGRAM),
+        ];
+        let expected = expected.map(|(name, mode)| (name.to_owned(), mode, 0));
+        assert_eq!(entries(&image.archive().unwrap()), expected);
+    }
+
+    #[test]
+    fn files_that_cannot_go_in_are_refused() {
+        let dir = tempfile::tempdir().unwrap();
+        host::copy_files(dir.path(), &[("a/x", ""), ("b/x", "")]).unwrap();
+        let big = fs::File::create(dir.path().join("big")).unwrap();
+        big.set_len((LIMIT_MIB << 20) + 1).unwrap();
+        for (names, cause) in [
+            (&["none"][..], "No such file"),
+            (&["a/x", "b/x"], "same name"),
+            (&["big"], "limit of 256 MiB"),
+            (&["/dev/zero"], "not a regular file"),
+        ] {
+            let paths: Vec<_> = names.iter().map(|name| dir.path().join(name)).collect();
+            assert!(check_files(&paths).unwrap_err().to_string().contains(cause));
+        }
+    }
+}

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! An SELinux policy that has one type and allows it everything, so that every check is made.
+
+use std::{fs, path::PathBuf, process::Command};
+
+use anyhow::Result;
+
+use crate::{build::Kernel, host};
+
+/// The capabilities that checkpolicy 3.4 knows. A fixed list gives every host the same policy.
+const CAPABILITIES: [&str; 8] = [
+    "network_peer_controls",
+    "open_perms",
+    "extended_socket_class",
+    "always_check_network",
+    "cgroup_seclabel",
+    "nnp_nosuid_transition",
+    "genfs_seclabel_symlinks",
+    "ioctl_skip_cloexec",
+];
+
+pub fn compile(kernel: &Kernel) -> Result<PathBuf> {
+    let dir = host::cached("policies", &kernel.key, |dir| {
+        let mut mdp = Command::new(kernel.dir.join("scripts/selinux/mdp/mdp"));
+        host::output(
+            mdp.args(["-m", "mdp.conf", "file_contexts"])
+                .current_dir(dir),
+        )?;
+        let known = |line: &&str| {
+            let capability = line.strip_prefix("policycap ");
+            capability.is_none_or(|name| CAPABILITIES.contains(&name.trim_end_matches(';')))
+        };
+        let text = fs::read_to_string(dir.join("mdp.conf"))?;
+        let lines: Vec<_> = text.lines().filter(known).collect();
+        fs::write(dir.join("policy.conf"), lines.join("\n") + "\n")?;
+
+        let mut checkpolicy = host::tool("checkpolicy")?;
+        checkpolicy.args(["-U", "allow", "-M", "-o", "policy", "policy.conf"]);
+        host::output(checkpolicy.current_dir(dir)).map(drop)
+    })?;
+    Ok(dir.join("policy"))
+}

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Picks programs, and the libraries that they load, out of a ppc64le root file system.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use object::{
+    elf::{FileHeader64, DT_NEEDED, DT_RUNPATH},
+    read::elf::{Dyn, FileHeader, ProgramHeader},
+    Endianness,
+};
+
+/// The packages that every guest can draw on.
+pub const PACKAGES: [&str; 4] = ["busybox-static", "kexec-tools", "rt-tests", "stress-ng"];
+
+/// The programs that `exec` provides beside busybox.
+pub const PROGRAMS: [&str; 4] = ["cyclictest", "hackbench", "kexec", "stress-ng"];
+
+const PROGRAM_DIRS: [&str; 4] = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
+const LIBRARY_DIRS: [&str; 5] = [
+    "/lib/powerpc64le-linux-gnu",
+    "/usr/lib/powerpc64le-linux-gnu",
+    "/lib64",
+    "/usr/lib64",
+    "/usr/lib",
+];
+
+/// Files by their path in the guest.
+pub type Files = BTreeMap<PathBuf, Vec<u8>>;
+
+/// Returns a program's path in the guest, and adds it to `files` with all that it needs.
+pub fn gather(root: &Path, program: &str, files: &mut Files) -> Result<PathBuf> {
+    let path = find(root, PROGRAM_DIRS, program)?;
+    add(root, &path, files)?;
+    Ok(path)
+}
+
+fn add(root: &Path, path: &Path, files: &mut Files) -> Result<()> {
+    if files.contains_key(path) {
+        return Ok(());
+    }
+    let data = fs::read(resolve(root, path))
+        .with_context(|| format!("cannot read {} in {}", path.display(), root.display()))?;
+    let (needed, run_path) = needs(&data).unwrap_or_default();
+    files.insert(path.to_owned(), data);
+    // glibc loads this one by hand, to end a thread.
+    if needed.iter().any(|name| name == "libc.so.6") {
+        if let Ok(unwinder) = find(root, LIBRARY_DIRS, "libgcc_s.so.1") {
+            add(root, &unwinder, files)?;
+        }
+    }
+    for name in needed {
+        let dirs = run_path.split_terminator(':').chain(LIBRARY_DIRS);
+        add(root, &find(root, dirs, &name)?, files)?;
+    }
+    Ok(())
+}
+
+fn find<'a>(root: &Path, dirs: impl IntoIterator<Item = &'a str>, name: &str) -> Result<PathBuf> {
+    let mut paths = dirs.into_iter().map(|dir| Path::new(dir).join(name));
+    let found = paths.find(|path| resolve(root, path).is_file());
+    found.with_context(|| format!("the guest's packages in {} have no {name}", root.display()))
+}
+
+/// Follows a file's symbolic links, with absolute ones taken from `root`.
+fn resolve(root: &Path, path: &Path) -> PathBuf {
+    let mut path = root.join(path.strip_prefix("/").unwrap_or(path));
+    for _ in 0..8 {
+        let Ok(target) = fs::read_link(&path) else {
+            break;
+        };
+        path = match target.strip_prefix("/") {
+            Ok(absolute) => root.join(absolute),
+            Err(_) => path.with_file_name(target),
+        };
+    }
+    path
+}
+
+/// Returns an ELF file's interpreter and libraries, and its own path for finding them.
+fn needs(data: &[u8]) -> object::Result<(Vec<String>, String)> {
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    let header = FileHeader64::<Endianness>::parse(data)?;
+    let endian = header.endian()?;
+    let (mut needed, mut run_path) = (Vec::new(), String::new());
+    for segment in header.program_headers(endian, data)? {
+        needed.extend(segment.interpreter(endian, data)?.map(text));
+    }
+    let sections = header.sections(endian, data)?;
+    if let Some((entries, strings)) = sections.dynamic(endian, data)? {
+        let strings = sections.strings(endian, data, strings)?;
+        for entry in entries {
+            match entry.tag32(endian) {
+                Some(DT_NEEDED) => needed.push(text(entry.string(endian, strings)?)),
+                Some(DT_RUNPATH) => run_path = text(entry.string(endian, strings)?),
+                _ => {}
+            }
+        }
+    }
+    Ok((needed, run_path))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn an_absolute_link_stays_inside_the_root() {
+        let root = tempfile::tempdir().unwrap();
+        crate::host::copy_files(root.path(), &[("bin/sh", "the guest's")]).unwrap();
+        symlink("/bin/sh", root.path().join("bin/shell")).unwrap();
+        let mut files = Files::new();
+        let path = gather(root.path(), "shell", &mut files).unwrap();
+        assert_eq!(files[&path], b"the guest's");
+        assert!(gather(root.path(), "ls", &mut files).is_err());
+    }
+
+    #[test]
+    #[cfg(all(target_env = "gnu", not(target_feature = "crt-static")))]
+    fn a_dynamic_program_names_its_libraries() {
+        let (needed, _) = needs(&fs::read("/proc/self/exe").unwrap()).unwrap();
+        assert!(needed[0].starts_with('/'), "the interpreter comes first");
+        assert!(needed.iter().any(|name| name == "libc.so.6"));
+    }
+}

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! QEMU's command line.
+
+use std::{ffi::OsString, path::Path, process::Command};
+
+use anyhow::Result;
+
+use super::Machine;
+use crate::{bad_input, host};
+
+/// The emulated machine.
+#[derive(Clone)]
+pub struct Hardware {
+    pub machine: Machine,
+    pub cpu: String,
+    pub cpus: u32,
+    pub threads: u32,
+    pub memory: u64,
+    pub icount: bool,
+    pub one_insn_per_tb: bool,
+    pub slof: bool,
+    pub reboots: bool,
+    pub cmdline: Vec<String>,
+    pub extra: Vec<OsString>,
+}
+
+impl Default for Hardware {
+    fn default() -> Self {
+        Self {
+            machine: Machine::Pseries,
+            cpu: "power10".to_owned(),
+            cpus: 1,
+            threads: 1,
+            memory: 512,
+            icount: false,
+            one_insn_per_tb: false,
+            slof: false,
+            reboots: false,
+            cmdline: Vec::new(),
+            extra: Vec::new(),
+        }
+    }
+}
+
+/// The files that connect a guest to the lab.
+pub struct Wiring<'a> {
+    pub vmlinux: &'a Path,
+    pub initrd: &'a Path,
+    pub initrd_bytes: u64,
+    /// The console, then the job's standard output and error.
+    pub terminals: [&'a Path; 3],
+}
+
+impl Hardware {
+    pub fn check(&self) -> Result<()> {
+        let Self { cpus, threads, .. } = *self;
+        if !threads.is_power_of_two() || threads > 8 {
+            return Err(bad_input!("a core has 1, 2, 4 or 8 threads, not {threads}"));
+        }
+        if cpus == 0 || cpus % threads != 0 {
+            return Err(bad_input!(
+                "{cpus} CPUs do not make whole cores of {threads} threads"
+            ));
+        }
+        Ok(())
+    }
+
+    /// The speculation capabilities keep their defaults. Turning them off silences QEMU's
+    /// warnings, but has the kernel add hundreds of instructions to every system call.
+    fn arguments(&self, wiring: &Wiring) -> Vec<String> {
+        let mut args = vec!["-nodefaults".to_owned(), "-no-user-config".to_owned()];
+        args.extend((!self.reboots).then(|| "-no-reboot".to_owned()));
+        let mut option = |name: &str, value: &str| args.extend([name, value].map(String::from));
+
+        let mut memory = self.memory.max(256 + 4 * (wiring.initrd_bytes >> 20));
+        let terminal = |n: usize| {
+            let path = wiring.terminals[n].display();
+            format!("file,id=tty{n},append=on,path={path}")
+        };
+        if self.machine == Machine::Pseries {
+            option(
+                "-M",
+                if self.slof {
+                    "pseries"
+                } else {
+                    "pseries,x-vof=on"
+                },
+            );
+            option("-cpu", &self.cpu);
+            for n in 0..wiring.terminals.len() {
+                option("-chardev", &terminal(n));
+                option(
+                    "-device",
+                    &format!("spapr-vty,chardev=tty{n},reg=0x3000000{n}"),
+                );
+            }
+        } else {
+            // OPAL keeps the low gigabyte for itself and its payload.
+            memory += 1536;
+            option("-M", &self.cpu.to_lowercase().replace("power", "powernv"));
+            option("-device", "ipmi-bmc-sim,id=bmc");
+            option("-device", "isa-ipmi-bt,bmc=bmc,irq=10");
+            option("-chardev", &terminal(0));
+            option("-serial", "chardev:tty0");
+        }
+        option("-m", &memory.next_multiple_of(256).to_string());
+        let (cpus, threads) = (self.cpus, self.threads);
+        option(
+            "-smp",
+            &format!("{cpus},cores={},threads={threads}", cpus / threads),
+        );
+
+        let thread = if self.icount { "single" } else { "multi" };
+        let stepping = if self.one_insn_per_tb { "on" } else { "off" };
+        option(
+            "-accel",
+            &format!("tcg,thread={thread},one-insn-per-tb={stepping}"),
+        );
+        if self.icount {
+            option("-icount", "shift=0,sleep=off");
+            option("-rtc", "base=2026-01-01,clock=vm");
+            option("-seed", "1");
+        }
+        option("-display", "none");
+        option("-monitor", "stdio");
+        option("-kernel", &wiring.vmlinux.to_string_lossy());
+        option("-initrd", &wiring.initrd.to_string_lossy());
+        let cmdline = format!(
+            "console=hvc0 loglevel=5 panic=-1 {}",
+            self.cmdline.join(" ")
+        );
+        option("-append", cmdline.trim_end());
+        args
+    }
+
+    pub fn command(&self, wiring: &Wiring) -> Result<Command> {
+        let tools = host::Group::QEMU.fetch()?;
+        let mut qemu = tools.command("qemu-system-ppc64")?;
+        if tools.is_fetched() {
+            qemu.arg("-L").arg(tools.root.join("usr/share/qemu"));
+        }
+        qemu.args(self.arguments(wiring)).args(&self.extra);
+        Ok(qemu)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn line(hardware: &Hardware, initrd_mib: u64) -> String {
+        let path = Path::new("f");
+        let wiring = Wiring {
+            vmlinux: path,
+            initrd: path,
+            initrd_bytes: initrd_mib << 20,
+            terminals: [path; 3],
+        };
+        hardware.arguments(&wiring).join(" ")
+    }
+
+    #[test]
+    fn the_default_is_power10_on_pseries_with_its_capabilities_untouched() {
+        let line = line(&Hardware::default(), 2);
+        assert!(line.contains("-M pseries,x-vof=on -cpu power10 "));
+        assert!(line.contains(" -m 512 ") && !line.contains("cap-"));
+    }
+
+    #[test]
+    fn memory_grows_with_the_image_in_steps_that_pseries_takes() {
+        assert!(line(&Hardware::default(), 200).contains(" -m 1280 "));
+    }
+
+    #[test]
+    fn cpus_must_fill_their_cores() {
+        let check = |cpus, threads| {
+            let hardware = Hardware {
+                cpus,
+                threads,
+                ..Hardware::default()
+            };
+            hardware.check().is_ok()
+        };
+        assert!(check(8, 4));
+        assert!(!check(6, 4) && !check(3, 3) && !check(0, 1) && !check(1, 0));
+    }
+}
