@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Runs work between the markers that the lab's QEMU plugin counts from and to.
+ *
+ *	workload once COMMAND...
+ *	workload path PROCESSES SAMPLES FEW MANY NAME
+ *	workload program PROCESSES SAMPLES FEW MANY COMMAND...
+ *
+ * A sample is two windows, of FEW and then MANY operations. A program gets the
+ * number in place of its argument "{}". Unless PROCESSES is 0, sleepers are
+ * added until the system has that many processes, kernel threads included.
+ */
+#include <ctype.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "workload.h"
+
+/* The branch makes the no-op the first instruction of a translation block. */
+#define MARKER(n) asm volatile("b 1f\n1: rlwimi 0,0,0,11," #n : : : "memory")
+
+#define MAX_HELPERS 4096
+#define SETTLE_US 200000
+
+static pid_t helpers[MAX_HELPERS];
+static int nr_helpers;
+static char **command, **count_arg;
+
+void spawn_helper(void (*body)(void))
+{
+	pid_t pid;
+
+	if (nr_helpers == MAX_HELPERS)
+		errx(1, "more than %d processes", MAX_HELPERS);
+	pid = check(fork(), "fork");
+	if (!pid) {
+		body();
+		_exit(0);
+	}
+	helpers[nr_helpers++] = pid;
+}
+
+static void reap_helpers(void)
+{
+	while (nr_helpers--) {
+		kill(helpers[nr_helpers], SIGKILL);
+		waitpid(helpers[nr_helpers], NULL, 0);
+	}
+}
+
+static void sleeper(void)
+{
+	pause();
+}
+
+/* Lets other tasks and RCU callbacks finish. Idle time is skipped, not emulated. */
+static void settle(void)
+{
+	usleep(SETTLE_US);
+}
+
+static long count_processes(void)
+{
+	DIR *proc = opendir("/proc");
+	struct dirent *entry;
+	long n = 0;
+
+	if (!proc)
+		err(1, "/proc");
+	while ((entry = readdir(proc)))
+		n += !!isdigit(entry->d_name[0]);
+	closedir(proc);
+	return n;
+}
+
+/* Kernel workers come and go, so this is done again before every window. */
+static void keep_processes(long wanted)
+{
+	long n = count_processes();
+
+	for (; n < wanted; n++)
+		spawn_helper(sleeper);
+	if (n - wanted > nr_helpers)
+		errx(2, "the guest has %ld processes of its own, over the %ld wanted; raise --processes",
+		     n - nr_helpers, wanted);
+	for (; n > wanted; n--) {
+		kill(helpers[--nr_helpers], SIGKILL);
+		waitpid(helpers[nr_helpers], NULL, 0);
+	}
+}
+
+/* Returns the status as a shell would report it. */
+static int wait_for(pid_t child)
+{
+	int status;
+
+	check(waitpid(child, &status, 0), "waitpid");
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+static void run_program(long n)
+{
+	char count[24];
+	pid_t child;
+	int status;
+
+	snprintf(count, sizeof(count), "%ld", n);
+	*count_arg = count;
+	child = check(fork(), "fork");
+	if (!child) {
+		dup2(check(open("/dev/null", O_WRONLY), "/dev/null"), STDOUT_FILENO);
+		execvp(command[0], command);
+		warn("%s", command[0]);
+		_exit(127);
+	}
+	status = wait_for(child);
+	*count_arg = NULL;
+	if (status)
+		errx(1, "%s exited with status %d", command[0], status);
+}
+
+static void setup_program(void)
+{
+	/* hackbench holds 40 descriptors for each group. */
+	struct rlimit files = { 65536, 65536 };
+
+	check(setrlimit(RLIMIT_NOFILE, &files), "setrlimit");
+	for (count_arg = command; *count_arg; count_arg++)
+		if (!strcmp(*count_arg, "{}"))
+			return;
+	errx(1, "%s has no {} argument", command[0]);
+}
+
+static const struct workload program = { "program", setup_program, run_program, .defers = true };
+
+static const struct workload *find_path(const char *name)
+{
+	for (const struct workload *w = workloads; w->name; w++)
+		if (!strcmp(w->name, name))
+			return w;
+	errx(1, "no workload is called %s", name);
+}
+
+static void window(const struct workload *w, long processes, long n)
+{
+	if (processes)
+		keep_processes(processes);
+	settle();
+	/* The sleep, and any fork, made the next operation an unusual one. */
+	if (!w->defers)
+		w->run(2);
+
+	MARKER(23);
+	w->run(n);
+	if (w->defers)
+		settle();
+	MARKER(24);
+}
+
+static int once(char **argv)
+{
+	pid_t child;
+	int status;
+
+	settle();
+	child = check(fork(), "fork");
+	if (!child) {
+		MARKER(23);
+		execvp(argv[0], argv);
+		err(127, "%s", argv[0]);
+	}
+	status = wait_for(child);
+	MARKER(24);
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	long processes, samples, few, many;
+	const struct workload *w;
+
+	if (argc >= 3 && !strcmp(argv[1], "once"))
+		return once(argv + 2);
+	if (argc < 7)
+		errx(1, "usage: workload path|program PROCESSES SAMPLES FEW MANY NAME|COMMAND...");
+
+	processes = atol(argv[2]);
+	samples = atol(argv[3]);
+	few = atol(argv[4]);
+	many = atol(argv[5]);
+	command = argv + 6;
+	w = strcmp(argv[1], "path") ? &program : find_path(argv[6]);
+
+	if (w->setup)
+		w->setup();
+	/* Fill the caches, the access vector cache among them. */
+	w->run(w == &program ? few : many);
+	while (samples--) {
+		window(w, processes, few);
+		window(w, processes, many);
+	}
+	reap_helpers();
+	return 0;
+}

@@ -1,8 +1,0 @@
-// SPDX-License-Identifier: GPL-2.0
-
-#[derive(clap::Args)]
-pub struct Args {}
-
-pub fn main(_args: Args) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("not implemented yet")
-}

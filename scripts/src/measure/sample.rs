@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! From the plugin's counts to a cost per operation.
+
+use serde::Deserialize;
+
+use super::{Workload, INSTRUCTIONS};
+use crate::results::Row;
+
+/// What the plugin counted between two markers.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Window {
+    pub kernel: u64,
+    pub user: u64,
+    /// Instructions in the tick handler, which are not in `kernel`.
+    pub tick: u64,
+    /// The tree of call stacks: each frame's parent and call site. Frame 0 is the empty stack.
+    pub(super) frames: Vec<(usize, u64)>,
+    pub(super) sites: Vec<Site>,
+}
+
+/// One kernel instruction on one call stack.
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct Site {
+    pub frame: usize,
+    pub address: u64,
+    pub word: u64,
+    pub executed: u64,
+    /// How many times a call arrived here.
+    pub called: u64,
+}
+
+/// The same work done a few times and many times, so that set-up cancels.
+#[derive(Clone, Debug)]
+pub(super) struct Sample {
+    pub few: Window,
+    pub many: Window,
+}
+
+impl Sample {
+    fn extra(&self, count: impl Fn(&Window) -> u64) -> i64 {
+        count(&self.many) as i64 - count(&self.few) as i64
+    }
+}
+
+/// What one operation of a workload costs.
+#[derive(Clone, Debug)]
+pub struct Cost {
+    pub workload: Workload,
+    /// Kernel and user instructions in the median sample.
+    pub kernel: f64,
+    pub user: f64,
+    /// Kernel instructions in each sample, in ascending order.
+    pub samples: Vec<f64>,
+    pub(super) median: Sample,
+}
+
+impl Cost {
+    /// `windows` holds one or more samples.
+    pub(super) fn new(workload: &Workload, windows: &[Window]) -> Self {
+        let mut samples: Vec<Sample> = windows
+            .chunks_exact(2)
+            .map(|pair| Sample {
+                few: pair[0].clone(),
+                many: pair[1].clone(),
+            })
+            .collect();
+        // The tick's handler is never counted, but its interrupt entry and exit are. A short
+        // workload can do without the samples that met one.
+        let undisturbed = |sample: &Sample| sample.few.tick + sample.many.tick == 0;
+        if samples.iter().any(undisturbed) {
+            samples.retain(undisturbed);
+        }
+        samples.sort_by_key(|sample| sample.extra(|w| w.kernel));
+
+        let each = |count: i64| count as f64 / workload.operations() as f64;
+        let kernel = |sample: &Sample| each(sample.extra(|w| w.kernel));
+        let median = &samples[(samples.len() - 1) / 2];
+        Self {
+            workload: workload.clone(),
+            kernel: kernel(median),
+            user: each(median.extra(|w| w.user)),
+            samples: samples.iter().map(kernel).collect(),
+            median: median.clone(),
+        }
+    }
+
+    pub fn row(&self, kernel: &str) -> Row {
+        let mut row = median_row(
+            kernel,
+            &self.workload.name,
+            self.samples.clone(),
+            INSTRUCTIONS,
+        );
+        let mut add = |key: &str, value| row.extra.insert(key.into(), value);
+        add("user", self.user.into());
+        add("operations", self.workload.operations().into());
+        add("selinux", self.workload.selinux.into());
+        if let Some(processes) = self.workload.processes {
+            add("processes", processes.into());
+        }
+        row
+    }
+}
+
+/// A row for the median of one or more samples; of an even number, the lower middle one.
+pub fn median_row(kernel: &str, name: &str, mut samples: Vec<f64>, unit: &str) -> Row {
+    samples.sort_by(f64::total_cmp);
+    let last = samples.len() - 1;
+    let mut row = Row::new(kernel, name, samples[last / 2], unit);
+    row.extra.insert("min".into(), samples[0].into());
+    row.extra.insert("max".into(), samples[last].into());
+    row.extra.insert("samples".into(), samples.into());
+    row
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Samples of `kill`, each with a fixed overhead and the given cost and ticks.
+    fn cost(samples: &[(u64, u64)]) -> Cost {
+        let workload = Workload::named("kill").unwrap();
+        let window = |kernel, tick| Window {
+            kernel,
+            tick,
+            ..Window::default()
+        };
+        let pair = |&(each, tick)| {
+            let many = 5000 + each * workload.operations();
+            [window(5000, 0), window(many, tick)]
+        };
+        let windows: Vec<_> = samples.iter().flat_map(pair).collect();
+        Cost::new(&workload, &windows)
+    }
+
+    #[test]
+    fn set_up_cancels_and_a_sample_with_a_tick_is_dropped() {
+        let cost = cost(&[(810, 3000), (800, 0), (812, 3000)]);
+        assert_eq!((cost.kernel, cost.samples), (800.0, vec![800.0]));
+    }
+
+    #[test]
+    fn a_long_workload_keeps_all_samples_and_takes_the_median() {
+        let cost = cost(&[(900, 1), (700, 1), (810, 1)]);
+        assert_eq!(cost.kernel, 810.0);
+        assert_eq!(cost.row("stock").extra["max"], 900.0);
+    }
+}
