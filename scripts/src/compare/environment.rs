@@ -14,11 +14,11 @@ const KERNEL: [&str; 9] = [
     "kernels",
     "release",
     "kernel_release",
-    "kernel_version",
-    "count_location",
-    "preempt_count",
-    "count",
     "patches",
+    "preempt_count",
+    "preempt_dynamic",
+    "preempt_rcu",
+    "preempt_rt",
 ];
 
 /// Conditions that differ from one boot to the next.

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
+pub mod lpar;
+
 #[derive(clap::Args)]
 pub struct Args {}
 

@@ -94,12 +94,23 @@ fn results(document: Value, log: &mut Log) -> Result<()> {
             Some(exact) => exact,
             None => log.emulated == Some(true) && row.unit == "instructions" && repeats(row),
         };
-        figure.disturbed = row
+        figure.disturbed = match row.extra.get("disturbed") {
+            Some(Value::Array(flags)) => flags.iter().filter(|flag| **flag == true).count() as u64,
+            count => count.and_then(Value::as_u64).unwrap_or(0),
+        };
+        let tail = row
             .extra
-            .get("disturbed")
-            .and_then(Value::as_u64)
-            .unwrap_or(0);
+            .get("p99")
+            .and_then(Value::as_f64)
+            .map(|value| Figure {
+                name: format!("{} p99", figure.name),
+                value,
+                exact: false,
+                disturbed: 0,
+                ..figure.clone()
+            });
         log.figures.push(figure);
+        log.figures.extend(tail);
     }
     Ok(())
 }

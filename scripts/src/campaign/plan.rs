@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The plan: what to compare, with which workloads, how many times.
+
+use std::{collections::HashSet, path::Path, path::PathBuf};
+
+use anyhow::{ensure, Context, Result};
+use rand::{rngs::StdRng, seq::SliceRandom, SeedableRng};
+use serde::{Deserialize, Serialize};
+
+use super::workload::Workload;
+use crate::{bad_input, compare::stats, host, report};
+
+pub const EXAMPLE: &str = include_str!("example.toml");
+
+const MODES: [&str; 4] = ["none", "voluntary", "full", "lazy"];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Plan {
+    /// For each side.
+    pub boots: usize,
+    pub seed: Option<u32>,
+    /// The noise between boots that the estimate assumes.
+    pub noise_percent: f64,
+    /// How long the estimate takes a reboot to be.
+    pub reboot_seconds: u32,
+    /// How long to leave a new boot alone.
+    pub settle_seconds: u32,
+    /// What a rehearsal copies into its guests.
+    pub files: Vec<PathBuf>,
+    pub a: Side,
+    pub b: Side,
+    #[serde(rename = "workload")]
+    pub workloads: Vec<Workload>,
+}
+
+impl Default for Plan {
+    fn default() -> Self {
+        Self {
+            boots: 10,
+            seed: None,
+            noise_percent: 8.0,
+            reboot_seconds: 180,
+            settle_seconds: 60,
+            files: Vec::new(),
+            a: Side::default(),
+            b: Side::default(),
+            workloads: Vec::new(),
+        }
+    }
+}
+
+/// A kernel, or a run-time setting, or both.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Side {
+    pub name: Option<String>,
+    /// The release to boot. Without one, the side runs on the kernel that is up.
+    pub kernel: Option<String>,
+    /// The GRUB entry, when the one that is found for `kernel` is not the right one.
+    pub entry: Option<String>,
+    /// The lab's kernel that stands in for it in a rehearsal.
+    pub rehearse: Option<String>,
+    pub mode: Option<String>,
+    pub setup: Option<String>,
+    pub teardown: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Which {
+    A,
+    B,
+}
+
+impl Which {
+    pub fn letter(self) -> &'static str {
+        match self {
+            Self::A => "a",
+            Self::B => "b",
+        }
+    }
+}
+
+impl Side {
+    fn check(&self) -> Result<()> {
+        if let Some(mode) = &self.mode {
+            let modes = MODES.join(", ");
+            ensure!(
+                MODES.contains(&&**mode),
+                "mode {mode:?} is not one of {modes}"
+            );
+        }
+        if let Some(kernel) = &self.kernel {
+            ensure!(
+                !kernel.is_empty() && !kernel.contains(|c: char| c == '/' || c.is_whitespace()),
+                "kernel {kernel:?} is not a release, as `uname -r` prints one"
+            );
+        }
+        ensure!(
+            self.entry.is_none() || self.kernel.is_some(),
+            "entry needs kernel"
+        );
+        Ok(())
+    }
+}
+
+impl Plan {
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::parse(&host::read_text(path)?)
+            .map_err(|err| bad_input!("{}: {}", path.display(), format!("{err:#}").trim_end()))
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        let plan: Self = toml::from_str(text)?;
+        ensure!(
+            !plan.workloads.is_empty(),
+            "the plan has no [[workload]]; `lab campaign --example` prints one that does"
+        );
+        ensure!(
+            (2..=500).contains(&plan.boots),
+            "boots must be from 2 to 500"
+        );
+        ensure!(
+            plan.noise_percent > 0.0 && plan.noise_percent <= 100.0,
+            "noise_percent must be above 0 and at most 100"
+        );
+        plan.a.check().context("[a]")?;
+        plan.b.check().context("[b]")?;
+        ensure!(
+            plan.a.kernel.is_some() == plan.b.kernel.is_some(),
+            "give both sides a kernel, or neither"
+        );
+        ensure!(
+            plan.a != Side::default() || plan.b != Side::default(),
+            "the plan needs [a] and [b], with a kernel, a mode or a setup command"
+        );
+        let mut names = HashSet::new();
+        for workload in &plan.workloads {
+            let name = workload.name();
+            workload
+                .check()
+                .with_context(|| format!("workload {name}"))?;
+            ensure!(
+                names.insert(name),
+                "two workloads are called {name}; give each a name"
+            );
+        }
+        Ok(plan)
+    }
+
+    pub fn side(&self, which: Which) -> &Side {
+        match which {
+            Which::A => &self.a,
+            Which::B => &self.b,
+        }
+    }
+
+    pub fn label(&self, which: Which) -> String {
+        let side = self.side(which);
+        let parts: Vec<_> = side.kernel.iter().chain(&side.mode).cloned().collect();
+        let described = (!parts.is_empty()).then(|| parts.join(", "));
+        let label = side.name.clone().or(described).or(side.setup.clone());
+        label.unwrap_or_else(|| "unchanged".into())
+    }
+
+    pub fn reboots(&self) -> bool {
+        self.a.kernel.is_some()
+    }
+
+    /// Shuffles pairs, half of them AB and half BA, so that drift falls on both sides alike.
+    pub fn order(&self, seed: u32) -> Vec<Which> {
+        let pair = |i: usize| match (i + seed as usize) % 2 {
+            0 => [Which::A, Which::B],
+            _ => [Which::B, Which::A],
+        };
+        let mut pairs: Vec<_> = (0..self.boots).map(pair).collect();
+        pairs.shuffle(&mut StdRng::seed_from_u64(seed.into()));
+        pairs.concat()
+    }
+
+    /// Says how many boots the plan takes, how long, and what it can detect.
+    pub fn estimate(&self) -> String {
+        let (each, all) = (self.boots, 2 * self.boots);
+        let mut seconds: u64 = self.workloads.iter().map(Workload::total_seconds).sum();
+        let count = if self.reboots() {
+            seconds += u64::from(self.reboot_seconds) + u64::from(self.settle_seconds);
+            format!("Boots: {all}, {each} a side, and one back to the default kernel")
+        } else {
+            format!("Boots: none; {all} rounds on the running kernel, {each} a side")
+        };
+        let minutes = (seconds * all as u64).div_ceil(60);
+        let rows = self.workloads.iter().map(Workload::expected_rows).sum();
+        let effect = |rows| stats::detectable_percent(each, self.noise_percent, rows);
+        let mut detects = format!(
+            "Smallest effect: {:.1}%, found 4 times in 5 at {}% noise",
+            effect(rows),
+            self.noise_percent
+        );
+        if rows > 1 {
+            detects += &format!(" with about {rows} rows; {:.1}% with one row", effect(1));
+        }
+        let names: Vec<_> = self.workloads.iter().map(Workload::name).collect();
+        [
+            format!("A: {}", self.label(Which::A)),
+            format!("B: {}", self.label(Which::B)),
+            format!("Workloads: {}", names.join(", ")),
+            count,
+            format!("Time: about {} h {} min", minutes / 60, minutes % 60),
+            detects,
+        ]
+        .map(|line| report::wrap(&line))
+        .concat()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_order_is_seeded_interleaved_and_balanced() {
+        let plan = Plan::parse(EXAMPLE).unwrap();
+        let order = plan.order(7);
+        assert_eq!(order, plan.order(7));
+        assert_ne!(order, plan.order(9));
+        assert!(order.chunks(2).all(|pair| pair[0] != pair[1]));
+        assert_eq!(
+            order.chunks(2).filter(|pair| pair[0] == Which::A).count(),
+            5
+        );
+    }
+
+    /// Each of 20 boots takes 180 + 60 + 3 * 20 + 30 seconds.
+    #[test]
+    fn the_estimate_counts_boots_and_time() {
+        let estimate = Plan::parse(EXAMPLE).unwrap().estimate();
+        assert!(
+            estimate.contains("Boots: 20,") && estimate.contains("1 h 50 min"),
+            "{estimate}"
+        );
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        for (from, to, cause) in [
+            ("boots = 10", "boots = 1", "from 2 to 500"),
+            ("boots = 10", "boot = 10", "unknown field `boot`"),
+            ("kernel = \"7.3.8-tuned\"", "mode = \"full\"", "both sides"),
+            ("kernel = \"7.3.8-tuned\"", "mode = \"fast\"", "[b]: mode"),
+            ("7.3.8-tuned", "/boot/vmlinux", "not a release"),
+            ("\"hackbench\"", "\"stress-ng\"", "give each a name"),
+            ("\"hackbench\"", "\"command\"", "needs command"),
+            ("repeat = 3", "repeat = 0", "repeat"),
+        ] {
+            let error = format!("{:#}", Plan::parse(&EXAMPLE.replace(from, to)).unwrap_err());
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

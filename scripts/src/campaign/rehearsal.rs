@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Runs a plan in QEMU, with the lab's kernels standing in for the plan's.
+
+use std::{fs, path::Path, process::Command, time::Duration};
+
+use anyhow::Result;
+
+use super::engine::Runner;
+use super::plan::{Plan, Which};
+use super::session;
+use super::store::State;
+use super::workload::Tool;
+use crate::build::{Catalog, Kernel, Spec};
+use crate::guest::{Failure, Guest};
+use crate::{bad_input, host};
+
+/// What tbench replays.
+const TBENCH_LOAD: &str = "usr/share/dbench/client.txt";
+
+pub struct Rehearsal {
+    kernels: [Kernel; 2],
+}
+
+/// The lab's kernel for a side: the one it names, or whose name ends its release.
+pub fn stand_in(plan: &Plan, which: Which) -> Result<String> {
+    let side = plan.side(which);
+    let names = Catalog::load()?.kernels.into_keys();
+    let ends_release = |name: &String| {
+        let release = side.kernel.as_deref().unwrap_or_default();
+        release == name || release.ends_with(&format!("-{name}"))
+    };
+    let named = side
+        .rehearse
+        .clone()
+        .or(names.into_iter().find(ends_release));
+    let first = which == Which::A || plan.a.kernel == plan.b.kernel;
+    Ok(named.unwrap_or_else(|| if first { "stock" } else { "tuned" }.into()))
+}
+
+impl Rehearsal {
+    pub fn new(state: &State) -> Result<Self> {
+        let plan = &state.plan;
+        if let Some(file) = plan
+            .files
+            .iter()
+            .find(|file| !state.workdir.join(file).is_file())
+        {
+            return Err(bad_input!("the plan's file {} is missing", file.display()));
+        }
+        if plan.workloads.iter().any(|w| w.tool == Tool::Schbench)
+            && !plan.files.iter().any(|file| file.ends_with("schbench"))
+        {
+            return Err(bad_input!(
+                "Debian has no schbench; to rehearse it, list a static ppc64le build in `files`"
+            ));
+        }
+        let spec = |which| stand_in(plan, which).map(|name| Spec::new(&name));
+        let (a, b) = (spec(Which::A)?, spec(Which::B)?);
+        b.check()?;
+        Ok(Self {
+            kernels: [a.build()?, b.build()?],
+        })
+    }
+}
+
+impl Runner for Rehearsal {
+    fn run(&mut self, state: &State, which: Which, logs: &Path) -> Result<()> {
+        let plan = &state.plan;
+        let script = session::script(plan, which, 0, |_| Some("/preempt_bench.ko".into()));
+        let limits = plan
+            .workloads
+            .iter()
+            .map(|w| w.timeout_seconds() * u64::from(w.repeat()));
+        let mut guest = Guest::new(&self.kernels[which as usize])
+            .cpus(2)
+            .module(plan.workloads.iter().any(|w| w.tool == Tool::Module))
+            .timeout(Duration::from_secs(600 + limits.sum::<u64>()))
+            .file("/logs/session.sh", script.into_bytes())
+            .script("sh /logs/session.sh /logs >&2; tar -cf - -C /logs .");
+        for file in &plan.files {
+            guest = guest.put(state.workdir.join(file));
+        }
+        for workload in &plan.workloads {
+            let programs = workload.tool.programs();
+            guest = match workload.tool {
+                Tool::Module | Tool::Command | Tool::Schbench => guest,
+                Tool::Tbench => {
+                    let load = host::guest_root(&["dbench"])?.join(TBENCH_LOAD);
+                    let guest = guest.put_as(&format!("/{TBENCH_LOAD}"), load);
+                    guest.programs_from(&["dbench"], &programs)
+                }
+                _ => guest.programs(&programs),
+            };
+        }
+
+        let output = match guest.run() {
+            Err(err) if err.is::<Failure>() => {
+                return Ok(fs::write(logs.join("failure"), format!("{err:#}"))?)
+            }
+            output => output?.success()?,
+        };
+        fs::write(logs.join("console.log"), &output.console)?;
+        let archive = tempfile::NamedTempFile::new()?;
+        fs::write(&archive, &output.stdout)?;
+        let mut tar = Command::new("tar");
+        host::output(tar.arg("-xmof").arg(archive.path()).arg("-C").arg(logs)).map(drop)
+    }
+}
