@@ -77,6 +77,14 @@ pub(crate) struct Cost {
     pub(crate) per_cpu: KVec<(u32, i64)>,
 }
 
+impl Cost {
+    /// How many samples were disturbed.
+    pub(crate) fn disturbed(&self) -> usize {
+        let samples = self.samples.iter();
+        samples.filter(|it| it.activity.is_disturbed()).count()
+    }
+}
+
 /// Samples `body` against `baseline` on every chosen CPU at once.
 pub(crate) fn measure(environment: &Environment, body: Loop, baseline: Loop) -> Result<Cost> {
     let settings = &environment.settings;

@@ -60,6 +60,7 @@ fn cost_fields(f: &mut Formatter<'_>, environment: &Environment, cost: &Cost) ->
     field(f, "max", show(cost.sorted.max()))?;
     field(f, "mad", show(cost.mad))?;
     field(f, "baseline", show(cost.baseline))?;
+    field(f, "disturbed", cost.disturbed())?;
     if let Some(unit) = clock.unit_beside() {
         field(f, unit, show(cost.beside))?;
     }
@@ -69,7 +70,7 @@ fn cost_fields(f: &mut Formatter<'_>, environment: &Environment, cost: &Cost) ->
 
     let samples = || cost.samples.iter();
     list(f, "samples", samples(), |f, it| show(it.value).fmt(f))?;
-    list(f, "disturbed", samples(), |f, it| {
+    list(f, "sample_disturbed", samples(), |f, it| {
         it.activity.is_disturbed().fmt(f)
     })?;
     let mut counts = |name, of: fn(&Sample) -> u64| list(f, name, samples(), |f, it| of(it).fmt(f));

@@ -133,8 +133,7 @@ fn costs(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
         if unit_beside.is_some() {
             cell(f, *places, cost.beside)?;
         }
-        let noisy = cost.samples.iter().filter(|it| it.activity.is_disturbed());
-        writeln!(f, " {:>6}", noisy.count())?;
+        writeln!(f, " {:>6}", cost.disturbed())?;
     }
     Ok(())
 }

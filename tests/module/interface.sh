@@ -1,0 +1,152 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+#
+# The files and parameters that users' scripts depend on.
+#
+# lab: quick kernels=floor,stock,paca,tuned
+# lab: full kernels=tuned flavor=debug
+
+# shellcheck source-path=SCRIPTDIR disable=SC2317 # run_tests calls the functions
+. "$(dirname "$0")/lib.sh"
+
+DEFAULT="empty preempt preempt_nested rcu rcu_nested bh irq spinlock migrate \
+this_cpu_inc need_resched cond_resched rust_preempt rust_rcu"
+
+files_come_and_go() {
+	load
+	for file in results results.json latency benchmarks environment; do
+		same "mode of $file" "$(stat -c %a "$DIR/$file")" 400
+	done
+	for file in cpu iterations samples work wakeups clock; do
+		same "mode of $file" "$(stat -c %a "$DIR/$file")" 600
+	done
+	same "mode of run" "$(stat -c %a "$DIR/run")" 200
+	rmmod preempt_bench
+	[ ! -e "$DIR" ]
+}
+
+first_read_runs_the_default_suite_once() {
+	load
+	same "benchmarks" "$(result_names)" "$DEFAULT"
+	for name in $DEFAULT; do
+		same "$name in the table" "$(awk -v n="$name" '$1 == n { print $2 }' "$DIR/results")" \
+			"$(field "$name" value)"
+	done
+	cp "$DIR/results.json" "$TMP/first"
+	cmp "$DIR/results.json" "$TMP/first"
+}
+
+run_takes_names() {
+	load
+	put run "rcu preempt"
+	same "two names" "$(result_names)" "preempt rcu"
+	put run "irq,irq"
+	same "a name twice" "$(result_names)" "irq"
+	put run default
+	same "default" "$(result_names)" "$DEFAULT"
+}
+
+all_runs_or_skips_every_benchmark() {
+	load wakeups=3
+	put run all
+	listed=$(awk 'NF > 1 { print $1 }' "$DIR/benchmarks" | sort)
+	seen=$({ result_names; sed -n 's/^Skipped \(.*\):.*/\1/p' "$DIR/results"; } | xargs -n 1 | sort)
+	same "benchmarks" "$seen" "$listed"
+	fits_72_columns results latency benchmarks environment
+}
+
+settings_read_back() {
+	load cpu=0 iterations=1234 samples=4 work=5 wakeups=6 clock=timebase
+	same "parameters" "$(cd "$DIR" && cat cpu iterations samples work wakeups clock | xargs)" \
+		"0 1234 4 5 6 timebase"
+	for setting in iterations samples work wakeups; do
+		put "$setting" 7
+		same "$setting" "$(cat "$DIR/$setting") $(environment "$setting")" "7 7"
+	done
+}
+
+statistics_match_the_samples() {
+	load samples=9 run=spinlock
+	field spinlock samples | sort -n >"$TMP/sorted"
+	same "samples" "$(wc -l <"$TMP/sorted")" 9
+	same "min" "$(field spinlock min)" "$(sed -n 1p "$TMP/sorted")"
+	same "median" "$(field spinlock value)" "$(sed -n 5p "$TMP/sorted")"
+	same "max" "$(field spinlock max)" "$(sed -n 9p "$TMP/sorted")"
+	same "mad" "$(field spinlock mad)" "$(awk -v m="$(field spinlock value)" \
+		'{ printf "%.3f\n", ($1 > m ? $1 - m : m - $1) }' "$TMP/sorted" | sort -n | sed -n 5p)"
+}
+
+timebase_ticks_are_not_called_cycles() {
+	load clock=timebase run=spinlock
+	same "unit" "$(field spinlock unit)" "timebase ticks"
+	grep -q "in timebase ticks" "$DIR/results"
+	! grep -E "in cycles|\"cycles\"" "$DIR/results" "$DIR/results.json" || fail "cycles"
+}
+
+pmu_gives_cycles_and_instructions() {
+	load run=spinlock
+	put clock pmu 2>/dev/null || skip "no PMU counts here"
+	same "unit" "$(field spinlock unit)" cycles
+	holds "instructions" "$(field spinlock instructions) > 5"
+	fits_72_columns results
+}
+
+interrupted_samples_are_flagged() {
+	load clock=timebase samples=5 work=100 run=empty
+	# Longer and longer samples, until a tick has to fall in one.
+	for iterations in 10000 100000 1000000; do
+		put iterations "$iterations"
+		put run empty
+		[ "$(field empty disturbed)" = 0 ] || break
+	done
+	holds "interrupts" "$(field empty interrupts | sort -n | tail -n 1) > 0"
+	for key in sample_disturbed interrupts switches; do
+		field empty "$key" >"$TMP/$key"
+	done
+	(field empty steal_ticks) >"$TMP/steal" 2>/dev/null || :
+	paste "$TMP/sample_disturbed" "$TMP/interrupts" "$TMP/switches" "$TMP/steal" |
+		awk '($1 == "true") != ($2 + $3 + $4 > 0) { print "misflagged: " $0; exit 1 }'
+	same "count" "$(field empty disturbed)" "$(grep -c true "$TMP/sample_disturbed")"
+	holds "PURR" "$(field empty purr_ticks | sort -n | head -n 1) > 0"
+}
+
+environment_describes_this_machine() {
+	load run=empty
+	same "kernel" "$(environment kernel) $(field empty kernel)" "$(uname -r) $(uname -r)"
+	same "CPUs" "$(environment online_cpus)" "$(grep -c ^processor /proc/cpuinfo)"
+	same "timebase" "$(environment timebase_hz)" "$(awk '/^timebase/ { print $3 }' /proc/cpuinfo)"
+	emulated=false
+	if grep -q qemu /proc/device-tree/model && [ ! -d /proc/device-tree/hypervisor ]; then
+		emulated=true
+		grep -q ^Emulated "$DIR/results"
+	fi
+	same "emulated" "$(environment emulated)" "$emulated"
+	grep -q "\"emulated\": $emulated," "$DIR/results.json"
+}
+
+environment_follows_the_preemption_mode() {
+	switch=/sys/kernel/debug/sched/preempt
+	[ -f "$switch" ] || skip "the mode is fixed"
+	load
+	original=$(sed 's/.*(\(.*\)).*/\1/' "$switch")
+	trap 'echo "$original" >$switch' EXIT
+	modes=$(tr -d '()' <"$switch")
+	for mode in $modes; do
+		echo "$mode" >"$switch"
+		same "mode" "$(environment preempt)" "$mode"
+		put run empty
+		grep -q "\"preempt\": \"$mode\"" "$DIR/results.json"
+	done
+}
+
+parameters_and_reads_are_enough() {
+	load run=rcu,wake_fifo_local samples=2 wakeups=4
+	same "benchmarks" "$(result_names)" "rcu wake_fifo_local"
+	same "samples" "$(field rcu samples | wc -l) $(field wake_fifo_local samples | wc -l)" "2 4"
+}
+
+run_tests files_come_and_go first_read_runs_the_default_suite_once run_takes_names \
+	all_runs_or_skips_every_benchmark settings_read_back statistics_match_the_samples \
+	timebase_ticks_are_not_called_cycles pmu_gives_cycles_and_instructions \
+	interrupted_samples_are_flagged environment_describes_this_machine \
+	environment_follows_the_preemption_mode parameters_and_reads_are_enough
