@@ -4,10 +4,10 @@
 
 use std::{cell::RefCell, fmt, time::Duration};
 
-use anyhow::{ensure, Context, Result};
+use anyhow::{bail, ensure, Context, Result};
 
 use super::ktap::{self, Test, Verdict};
-use crate::build::Spec;
+use crate::{build::Spec, guest::Guest};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Part {
@@ -140,5 +140,25 @@ impl Cx {
         self.tests.borrow_mut().extend(tests);
         ensure!(failed == 0, "{failed} of {all} tests failed");
         Ok(())
+    }
+
+    /// Boots a guest and counts the KTAP that it prints. Its `# note:` lines are shown.
+    pub fn ktap(&self, guest: Guest) -> Result<()> {
+        let output = guest.run()?;
+        let text = output.text();
+        for note in text
+            .lines()
+            .filter_map(|line| line.strip_prefix("# note: "))
+        {
+            self.note(note);
+        }
+        match self.record(&text) {
+            Ok(()) => output.success().map(drop),
+            Err(err) => {
+                let errors = String::from_utf8_lossy(&output.stderr);
+                let (status, log) = (output.status, output.log.display());
+                bail!("{err:#} (status {status})\n{errors:.1000}The console log is {log}")
+            }
+        }
     }
 }

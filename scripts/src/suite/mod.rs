@@ -3,12 +3,22 @@
 //! The `test` command.
 
 mod case;
+mod header;
 pub mod ktap;
 mod memory;
 mod outcome;
 mod runner;
 
+mod boots;
+mod commands;
+mod compile;
+mod counts;
+mod lint;
+mod pch;
+mod scripted;
+mod series;
 mod tools;
+mod trials;
 
 use std::{process::ExitCode, time::Duration};
 
@@ -26,8 +36,17 @@ use crate::{
 /// Each area lists its own cases, without building or fetching anything.
 const AREAS: &[fn() -> Result<Vec<Case>>] = &[
     // The lab itself
+    lint::cases,
     tools::cases,
-    // The series
+    pch::cases,
+    series::cases,
+    commands::cases,
+    trials::cases,
+    // The series and the module
+    scripted::cases,
+    boots::cases,
+    counts::cases,
+    compile::cases,
 ];
 
 #[derive(clap::Args)]

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The unit tests of the lab and of its helpers.
+//! The lab's unit tests, and the ways in to the checkout and cargo.
 
 use std::{path::PathBuf, process::Command};
 
@@ -11,13 +11,9 @@ use super::{skip, Case, Cx};
 use crate::host;
 
 pub fn cases() -> Result<Vec<Case>> {
-    Ok(vec![
-        Case::quick("unit/lab", |cx| unit_tests(cx, cargo("test")?.arg("--lib"))),
-        Case::quick("unit/pch", |cx| {
-            let tests = host::compile_rust("scripts/pch/main.rs", &["--test"])?;
-            unit_tests(cx, &mut Command::new(tests))
-        }),
-    ])
+    Ok(vec![Case::quick("unit/lab", |cx| {
+        unit_tests(cx, cargo("test")?.arg("--lib"))
+    })])
 }
 
 /// Returns the checkout, or skips the case when the lab runs without one.
@@ -38,7 +34,7 @@ pub fn cargo(subcommand: &str) -> Result<Command> {
 }
 
 /// Runs a Rust test harness, and counts each test that it reports.
-fn unit_tests(cx: &Cx, harness: &mut Command) -> Result<()> {
+pub fn unit_tests(cx: &Cx, harness: &mut Command) -> Result<()> {
     let log = host::log_path("unit")?;
     let ran = host::run(harness, "running unit tests", &log);
     let text = host::read_text(&log)?;

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Compiles the objects that the series affects, in each configuration under tests/configs.
+
+use std::{fs, path::Path};
+
+use anyhow::{bail, ensure, Context, Result};
+
+use super::{
+    header::{files_in, Settings},
+    Case,
+};
+use crate::{
+    build::{Config, Objects, Spec},
+    host,
+};
+
+const DIR: &str = "tests/configs";
+const COMMON: &str = "common.config";
+
+pub fn cases() -> Result<Vec<Case>> {
+    let mut cases = Vec::new();
+    for path in files_in(DIR)? {
+        let file = path.file_name().unwrap_or_default().to_string_lossy();
+        if let Some(name) = file.strip_suffix(".config").filter(|_| file != COMMON) {
+            // The objects are cached by content, so the pass needs no remembering.
+            let name = format!("compile/{name}");
+            cases.push(Case::full(name, move |_| compile(&path)));
+        }
+    }
+    Ok(cases)
+}
+
+fn compile(fragment: &Path) -> Result<()> {
+    let text = host::read_text(fragment)?;
+    let known = ["compiler", "arch", "patch", "objects"];
+    let settings = Settings::merge(&Settings::read(&text, &known)?);
+    // With a defconfig, a flavour gives only its compiler.
+    let flavor = match settings.get("compiler") {
+        Some("clang") => "base",
+        Some("gcc") => "distro",
+        _ => bail!("{} must name clang or gcc", fragment.display()),
+    };
+    let dir = host::asset(DIR)?;
+    let patches = settings.all("patch").map(|patch| dir.join(patch));
+    let spec = patches.fold(Spec::new("tuned").flavor(flavor), Spec::patch);
+    let spec = spec
+        .config(host::read_text(&dir.join(COMMON))?)
+        .config(text);
+
+    let targets = settings.list("objects");
+    ensure!(!targets.is_empty(), "the fragment names no objects");
+    let objtree = spec.objects(&Objects {
+        arch: settings.get("arch").unwrap_or("powerpc"),
+        defconfig: Some("allnoconfig"),
+        targets: &targets,
+    })?;
+    for target in targets {
+        ensure!(objtree.join(target).is_file(), "make left no {target}");
+    }
+    if Config::read(&objtree.join(".config"))?.get("MODVERSIONS") == "y" {
+        thunks_have_versions(&objtree)?;
+    }
+    Ok(())
+}
+
+/// An export from assembly gets a version only if asm-prototypes.h declares it.
+fn thunks_have_versions(objtree: &Path) -> Result<()> {
+    let dir = objtree.join("arch/powerpc/kernel");
+    let record = fs::read_to_string(dir.join(".thunk_64.o.cmd")).context("no thunks were built")?;
+    let symbols = host::output(host::tool("llvm-nm")?.arg(dir.join("thunk_64.o")))?;
+    let exports = symbols.lines();
+    let exports = Vec::from_iter(exports.filter_map(|l| l.split_once("__export_symbol_")));
+    ensure!(!exports.is_empty(), "thunk_64.o exports nothing");
+    for (_, name) in exports {
+        let versioned = record.contains(&format!("#SYMVER {name} 0x"));
+        ensure!(versioned, "{name} has no version");
+    }
+    Ok(())
+}

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The formatters and linters. Each finds its own files, and fails if there are none.
+
+use std::{fs, path::Path, process::Command};
+
+use anyhow::{ensure, Result};
+
+use super::{
+    tools::{cargo, checkout},
+    Case, Cx, Part,
+};
+use crate::{
+    build::{Catalog, Options, Spec},
+    host,
+};
+
+/// The programs that the lab compiles with rustc alone, and their crate types.
+const PROGRAMS: [(&str, &str); 2] = [
+    ("scripts/pch/main.rs", "bin"),
+    ("scripts/plugin/lib.rs", "cdylib"),
+];
+
+/// What checkpatch may say about a patch, and why.
+const PATCH_EXCEPTIONS: [&str; 2] = [
+    // Signing off is for the person who sends the series.
+    "MISSING_SIGN_OFF",
+    // MAINTAINERS covers all of arch/powerpc already.
+    "FILE_PATH_CHANGES",
+];
+
+pub fn cases() -> Result<Vec<Case>> {
+    let case = |name: &str, body: fn(&Cx) -> Result<()>| {
+        Case::new(Part::Lint, format!("lint/{name}"), body)
+    };
+    Ok(vec![
+        case("rustfmt", rustfmt),
+        case("shellcheck", shellcheck),
+        case("checkpatch-series", checkpatch_series),
+        case("checkpatch-files", checkpatch_files),
+        case("clippy-lab", |_| {
+            let strict = ["--all-features", "--all-targets", "--", "-Dwarnings"];
+            run(cargo("clippy")?.args(strict), "clippy")
+        }),
+        case("clippy-programs", clippy_programs),
+        case("clippy-kernel", clippy_kernel).kernel(Spec::new("tuned")),
+    ])
+}
+
+fn run(command: &mut Command, what: &str) -> Result<()> {
+    host::run(command, what, &host::log_path("lint")?)
+}
+
+/// Lists the checkout's files that git does not ignore and that `wanted` picks.
+fn files(wanted: impl Fn(&str, &Path) -> bool) -> Result<Vec<String>> {
+    let root = checkout()?;
+    let mut git = Command::new("git");
+    git.args(["ls-files", "-z", "-co", "--exclude-standard"]);
+    let listed = host::output(git.current_dir(&root))?;
+    let wanted = |name: &&str| root.join(name).is_file() && wanted(name, &root.join(name));
+    let files = Vec::from_iter(listed.split('\0').filter(wanted).map(String::from));
+    ensure!(!files.is_empty(), "there is no file to check");
+    Ok(files)
+}
+
+fn run_on(cx: &Cx, command: &mut Command, what: &str, files: &[String]) -> Result<()> {
+    cx.note(format!("{} files", files.len()));
+    run(command.args(files).current_dir(checkout()?), what)
+}
+
+fn rustfmt(cx: &Cx) -> Result<()> {
+    let mut rustfmt = Command::new("rustfmt");
+    rustfmt.args(["--edition=2021", "--check", "--files-with-diff"]);
+    let files = files(|name, _| name.ends_with(".rs"))?;
+    run_on(cx, &mut rustfmt, "rustfmt", &files)
+}
+
+fn shellcheck(cx: &Cx) -> Result<()> {
+    let files = files(|name, path| {
+        let text = fs::read_to_string(path).unwrap_or_default();
+        let first = text.lines().next().unwrap_or_default();
+        name.ends_with(".sh") || (first.starts_with("#!") && first.ends_with("sh"))
+    })?;
+    let mut shellcheck = host::tool("shellcheck")?;
+    shellcheck.args([
+        "--external-sources",
+        "--source-path=SCRIPTDIR",
+        "--format=gcc",
+    ]);
+    run_on(cx, &mut shellcheck, "shellcheck", &files)
+}
+
+fn checkpatch(exceptions: &[&str]) -> Result<Command> {
+    let tree = Options::default().source_tree()?;
+    let mut perl = host::tool("perl")?;
+    perl.arg(tree.join("scripts/checkpatch.pl"));
+    perl.arg("--root").arg(tree);
+    perl.args(["--terse", "--no-summary", "--show-types", "--color=never"]);
+    perl.args(exceptions.iter().map(|kind| format!("--ignore={kind}")));
+    Ok(perl)
+}
+
+fn checkpatch_series(cx: &Cx) -> Result<()> {
+    let series = Catalog::load()?.series;
+    let patches = files(|name, _| {
+        let inside = name.strip_prefix("arch-powerpc/");
+        inside.is_some_and(|name| name.ends_with(".patch") && !name.starts_with("0000-"))
+    })?;
+    ensure!(patches.len() >= series.len(), "git ignores some patches");
+    let mut checkpatch = checkpatch(&PATCH_EXCEPTIONS)?;
+    run_on(cx, &mut checkpatch, "checkpatch", &patches)
+}
+
+fn checkpatch_files(cx: &Cx) -> Result<()> {
+    let files = files(|name, _| [".c", ".h", ".S"].iter().any(|end| name.ends_with(end)))?;
+    run_on(cx, checkpatch(&[])?.arg("--file"), "checkpatch", &files)
+}
+
+fn clippy_programs(cx: &Cx) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    for (source, crate_type) in PROGRAMS {
+        let lint = |kind: &str| {
+            let mut clippy = host::tool("clippy-driver")?;
+            clippy.args(["--edition=2021", "--emit=metadata", "-Dwarnings", kind]);
+            clippy.arg("--out-dir").arg(scratch.path());
+            run(clippy.arg(host::asset(source)?), "clippy")
+        };
+        let program = lint(&format!("--crate-type={crate_type}"));
+        cx.check(source, program.and_then(|()| lint("--test")));
+    }
+    Ok(())
+}
+
+/// Builds each module with the kernel's own lints, and with every warning fatal.
+fn clippy_kernel(cx: &Cx) -> Result<()> {
+    let kernel = Spec::new("tuned").build()?;
+    for kbuild in files(|_, path| path.ends_with("Kbuild"))? {
+        let source = checkout()?.join(&kbuild);
+        let source = source.parent().unwrap_or(&source);
+        let (scratch, log) = (tempfile::tempdir()?, host::log_path("lint")?);
+        // kbuild cannot work under every path that a checkout may have.
+        let (copy, objects) = (scratch.path().join("src"), scratch.path().join("obj"));
+        let inside = files(|_, path| path.starts_with(source))?;
+        for path in inside.iter().map(host::asset) {
+            let path = path?;
+            host::copy_files(&copy, &[(path.strip_prefix(source)?, fs::read(&path)?)])?;
+        }
+        let mut make = kernel.make();
+        make.arg(format!("M={}", copy.display()));
+        make.arg(format!("MO={}", objects.display()));
+        make.args(["CLIPPY=1", "KRUSTFLAGS=-Dwarnings", "KCFLAGS=-Werror"]);
+        let linted = host::run(make.arg("modules"), "clippy", &log).and_then(|()| {
+            let has_rust = inside.iter().any(|name| name.ends_with(".rs"));
+            let ran = host::read_text(&log)?.contains("  CLIPPY ");
+            ensure!(
+                ran || !has_rust,
+                "clippy did not run; see {}",
+                log.display()
+            );
+            Ok(())
+        });
+        cx.check(&kbuild, linted);
+    }
+    Ok(())
+}

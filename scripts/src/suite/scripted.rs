@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The tests that are scripts or programs for a guest. Documentation/testing.md explains their
+//! headers.
+
+use std::{path::Path, time::Duration};
+
+use anyhow::{ensure, Context, Result};
+
+use super::{
+    header::{files_in, Settings},
+    Case, Cx, Part,
+};
+use crate::{
+    build::{Catalog, Spec},
+    guest::{Guest, Machine, DEFAULT_TIMEOUT},
+    host,
+};
+
+const AREAS: [&str; 2] = ["guest", "module"];
+
+/// Holds the shell functions that the scripts of every area use.
+const LIBRARY: &str = "tests/module/lib.sh";
+
+/// What a script prints to have the monitor command given.
+const MONITOR_CUE: &str = "ready for the monitor";
+
+/// The keys that tell the configurations of a test apart, and so go into their names.
+const NAMED: [&str; 8] = [
+    "flavor",
+    "args",
+    "kexec",
+    "machine",
+    "cpu",
+    "hash",
+    "icount",
+    "one-insn-per-tb",
+];
+const OTHER: [&str; 12] = [
+    "all", "quick", "full", "kernels", "cpus", "threads", "cmdline", "programs", "modules",
+    "expect", "monitor", "tests",
+];
+
+pub fn cases() -> Result<Vec<Case>> {
+    let mut cases = Vec::new();
+    for area in AREAS {
+        for path in files_in(&format!("tests/{area}"))? {
+            let added = add_file(&mut cases, area, &path);
+            added.with_context(|| format!("the header of {} is wrong", path.display()))?;
+        }
+    }
+    Ok(cases)
+}
+
+fn add_file(cases: &mut Vec<Case>, area: &str, path: &Path) -> Result<()> {
+    let [file, stem] = [path.file_name(), path.file_stem()].map(Option::unwrap_or_default);
+    if !path.extension().is_some_and(|e| e == "sh" || e == "c") {
+        return Ok(());
+    }
+    let lines = Settings::read(&host::read_text(path)?, &[&NAMED[..], &OTHER].concat())?;
+    let (shared, own): (Vec<_>, Vec<_>) = lines.iter().partition(|line| line.has("all"));
+    for line in own {
+        let part = match (line.has("quick"), line.has("full")) {
+            (true, false) => Part::Quick,
+            (false, true) => Part::Full,
+            _ => anyhow::bail!("a line must say one of all, quick and full"),
+        };
+        let settings = Settings::merge(shared.iter().copied().chain([line]));
+        for kernel in kernels(settings.get("kernels").context("no kernels are named")?)? {
+            let test = Test {
+                dir: format!("tests/{area}"),
+                file: file.display().to_string(),
+                kernel,
+                settings: settings.clone(),
+            };
+            let mut name = format!("{area}/{}/{}", stem.display(), test.label());
+            if cases.iter().any(|case| case.name == name) {
+                name += &format!("-{}cpus", settings.number("cpus", 1)?);
+            }
+            let repeated = cases.iter().any(|case| case.name == name);
+            ensure!(!repeated, "two lines would both be called {name}");
+            cases.push(test.into_case(part, name));
+        }
+    }
+    Ok(())
+}
+
+/// `patch-N` stands for every length of the series.
+fn kernels(list: &str) -> Result<Vec<String>> {
+    if list != "patch-N" {
+        return Ok(list.split(',').map(String::from).collect());
+    }
+    let lengths = 1..=Catalog::load()?.series.len();
+    Ok(lengths.map(|n| format!("patch-{n}")).collect())
+}
+
+/// One file in one configuration.
+struct Test {
+    dir: String,
+    file: String,
+    kernel: String,
+    settings: Settings,
+}
+
+impl Test {
+    fn label(&self) -> String {
+        let words = NAMED.iter().filter_map(|&key| {
+            Some(match (key, self.settings.get(key)?) {
+                ("kexec", second) => format!("-to-{second}"),
+                (_, "") => format!("-{key}"),
+                (_, value) => format!("-{value}"),
+            })
+        });
+        self.kernel.clone() + &String::from_iter(words)
+    }
+
+    fn spec(&self, kernel: &str) -> Spec {
+        Spec::new(kernel).flavor(self.settings.get("flavor").unwrap_or("base"))
+    }
+
+    fn into_case(self, part: Part, name: String) -> Case {
+        let second = self.settings.get("kexec").map(|name| self.spec(name));
+        let specs = [self.spec(&self.kernel)].into_iter().chain(second);
+        let inputs = [&self.dir, LIBRARY, "Kbuild", "rust"].map(String::from);
+        let case = Case::new(part, name, move |cx| self.run(cx));
+        let case = specs.fold(case, Case::kernel);
+        let case = inputs.into_iter().fold(case, Case::input);
+        case.source(include_str!("scripted.rs"))
+    }
+
+    fn run(&self, cx: &Cx) -> Result<()> {
+        let settings = &self.settings;
+        let kernel = self.spec(&self.kernel).build()?;
+        let mut guest = self
+            .machine(Guest::new(&kernel))?
+            .timeout(DEFAULT_TIMEOUT + 5 * cx.stress().max(Duration::from_secs(60)))
+            .put_as("/module/lib.sh", host::asset(LIBRARY)?)
+            .programs(&settings.list("programs"));
+        for path in files_in(&self.dir)? {
+            guest = guest.put(path);
+        }
+        for module in settings.list("modules") {
+            guest = guest.put(kernel.dir.join(module));
+        }
+        guest = settings.all("expect").fold(guest, Guest::expect);
+        if let Some(command) = settings.get("monitor") {
+            guest = guest.on_console(MONITOR_CUE, command);
+        }
+
+        let mut command = vec![
+            "env".to_owned(),
+            format!("LAB_KERNEL={}", self.kernel),
+            format!("STRESS_SECONDS={}", cx.stress().as_secs()),
+        ];
+        if let Some(second) = settings.get("kexec") {
+            guest = guest.kexec(&self.spec(second).build()?);
+            command.push(format!("LAB_SECOND_KERNEL={second}"));
+        }
+        if let Some(program) = self.file.strip_suffix(".c") {
+            let source = Path::new(&self.dir).join(&self.file);
+            guest = guest.put(host::compile_guest_c(source, &[])?);
+            command.push(format!("./{program}"));
+        } else {
+            command.extend(["sh".to_owned(), format!("./{}", self.file)]);
+        }
+        let arguments = [settings.list("args"), settings.list("tests")].concat();
+        command.extend(arguments.into_iter().map(String::from));
+        cx.ktap(guest.command(&command))
+    }
+
+    fn machine(&self, mut guest: Guest) -> Result<Guest> {
+        let settings = &self.settings;
+        if let Some(name) = settings.get("machine") {
+            let machine: Result<Machine, _> = clap::ValueEnum::from_str(name, false);
+            guest = guest.machine(machine.map_err(anyhow::Error::msg)?);
+        }
+        guest = settings.all("cpu").fold(guest, Guest::cpu);
+        guest = settings.all("cmdline").fold(guest, Guest::cmdline);
+        for (key, apply) in [
+            ("hash", Guest::hash_mmu as fn(_) -> _),
+            ("icount", Guest::icount),
+            ("one-insn-per-tb", Guest::one_insn_per_tb),
+        ] {
+            if settings.has(key) {
+                guest = apply(guest);
+            }
+        }
+        let guest = guest.cpus(settings.number("cpus", 1)?);
+        Ok(guest.threads(settings.number("threads", 1)?))
+    }
+}

@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: GPL-2.0
+// lab: full kernels=stock,tuned cpus=2
+// lab: full kernels=tuned flavor=debug cpus=2
+/*
+ * The series changes the locking in kill(), audit and SELinux, and must change
+ * none of their answers. Run this only in a guest: it takes auditd's place.
+ */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/audit.h>
+#include <linux/netlink.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define ALICE		60001
+#define BOB		60002
+#define SKIPPED		77
+/* Does nothing to a process that does not expect it. */
+#define HARMLESS	SIGURG
+/* The lab's policy lets a level act on itself and on lower ones. */
+#define HIGH_LEVEL	"user_u:base_r:base_t:s1"
+
+#define CHECK(condition) check(condition, #condition, __LINE__)
+
+struct who {
+	uid_t uid;
+	bool high;
+};
+
+/* A process that blocks every signal and waits to be asked about them. */
+struct target {
+	pid_t pid;
+	int ask;
+};
+
+static const struct who root, alice = { ALICE }, bob = { BOB }, high = { 0, true };
+
+static void check(bool holds, const char *condition, int line)
+{
+	if (holds)
+		return;
+	printf("# line %d: %s is false (errno %d)\n", line, condition, errno);
+	exit(EXIT_FAILURE);
+}
+
+static void put(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY);
+
+	CHECK(write(fd, text, strlen(text)) > 0);
+	close(fd);
+}
+
+static void become(struct who who)
+{
+	if (who.high) {
+		put("/sys/fs/selinux/enforce", "0");
+		put("/proc/self/attr/current", HIGH_LEVEL);
+		put("/sys/fs/selinux/enforce", "1");
+	}
+	CHECK(!setuid(who.uid));
+}
+
+static int status_of(pid_t pid)
+{
+	int status;
+
+	CHECK(waitpid(pid, &status, 0) == pid && WIFEXITED(status));
+	return WEXITSTATUS(status);
+}
+
+static bool is_pending(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return sigismember(&pending, HARMLESS);
+}
+
+static struct target start(struct who who)
+{
+	int ready[2], ask[2];
+	char byte = 0;
+	pid_t pid;
+
+	CHECK(!pipe(ready) && !pipe(ask));
+	pid = fork();
+	if (!pid) {
+		close(ask[1]);
+		become(who);
+		CHECK(write(ready[1], &byte, 1) == 1 && read(ask[0], &byte, 1) == 1);
+		exit(is_pending() ? HARMLESS : 0);
+	}
+	close(ready[1]);
+	CHECK(read(ready[0], &byte, 1) == 1);
+	return (struct target){ pid, ask[1] };
+}
+
+/* Ends the target, and tells whether it had been sent HARMLESS. */
+static bool received(struct target target)
+{
+	int status;
+
+	CHECK(write(target.ask, "", 1) == 1);
+	status = status_of(target.pid);
+	CHECK(status == 0 || status == HARMLESS);
+	return status;
+}
+
+static pid_t last_sender;
+
+/* Returns the errno of a kill() by a new process, or 0. */
+static int send_as(struct who who, pid_t pid, int sig)
+{
+	int status;
+
+	last_sender = fork();
+	if (!last_sender) {
+		become(who);
+		status = kill(pid, sig) ? errno : 0;
+		CHECK(!is_pending());
+		exit(128 + status);
+	}
+	status = status_of(last_sender);
+	CHECK(status >= 128);
+	return status - 128;
+}
+
+static void permissions(void)
+{
+	struct target target = start(alice);
+
+	CHECK(send_as(bob, target.pid, 0) == EPERM);
+	CHECK(send_as(bob, target.pid, HARMLESS) == EPERM);
+	CHECK(send_as(alice, target.pid, 0) == 0);
+	CHECK(send_as(root, target.pid, 0) == 0);
+	CHECK(send_as(alice, target.pid, 1000) == EINVAL);
+	CHECK(!received(target));
+	CHECK(send_as(root, target.pid, 0) == ESRCH);
+
+	target = start(alice);
+	CHECK(send_as(alice, target.pid, HARMLESS) == 0);
+	CHECK(received(target));
+}
+
+static void kill_all(void)
+{
+	struct target one = start(alice), other = start(bob), two = start(alice);
+
+	CHECK(send_as(alice, -1, HARMLESS) == 0);
+	CHECK(send_as(alice, -1, 1000) == EINVAL);
+	CHECK(received(one) && received(two) && !received(other));
+}
+
+static void kill_all_in_a_namespace(void)
+{
+	struct target outside = start(root), inside;
+	pid_t pid = fork();
+
+	if (!pid) {
+		if (unshare(CLONE_NEWPID))
+			exit(errno == EINVAL ? SKIPPED : EXIT_FAILURE);
+		pid = fork();
+		if (pid)
+			exit(status_of(pid));
+		CHECK(send_as(root, -1, HARMLESS) == ESRCH);
+		inside = start(root);
+		CHECK(send_as(root, -1, HARMLESS) == 0);
+		CHECK(received(inside) && !is_pending());
+		exit(0);
+	}
+	pid = status_of(pid);
+	CHECK(!received(outside));
+	exit(pid);
+}
+
+static void selinux_denies(void)
+{
+	struct target above = start(high), below = start(root);
+
+	CHECK(send_as(root, above.pid, 0) == EACCES);
+	CHECK(send_as(root, above.pid, HARMLESS) == EACCES);
+	CHECK(send_as(high, above.pid, 0) == 0);
+	CHECK(send_as(high, below.pid, HARMLESS) == 0);
+	CHECK(!received(above) && received(below));
+}
+
+static int audit_fd;
+
+static struct {
+	struct nlmsghdr header;
+	char data[9000];
+} message;
+
+static void audit_send(int type, const void *data, size_t size)
+{
+	message.header = (struct nlmsghdr){ NLMSG_LENGTH(size), type, NLM_F_REQUEST };
+	memcpy(message.data, data, size);
+	CHECK(send(audit_fd, &message, message.header.nlmsg_len, 0) > 0);
+}
+
+static void *audit_receive(int type)
+{
+	do {
+		memset(&message, 0, sizeof(message));
+		CHECK(recv(audit_fd, &message, sizeof(message) - 1, 0) > 0);
+		CHECK(message.header.nlmsg_type != NLMSG_ERROR);
+	} while (message.header.nlmsg_type != type);
+	return message.data;
+}
+
+static void become_auditd(void)
+{
+	struct audit_status status = {
+		.mask = AUDIT_STATUS_ENABLED | AUDIT_STATUS_PID,
+		.enabled = 1,
+		.pid = getpid(),
+	};
+	struct timeval limit = { .tv_sec = 60 };
+
+	audit_fd = socket(AF_NETLINK, SOCK_RAW, NETLINK_AUDIT);
+	CHECK(!setsockopt(audit_fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)));
+	audit_send(AUDIT_SET, &status, sizeof(status));
+}
+
+/* The pid of whoever last sent auditd a signal that it acts on. */
+static pid_t auditd_signaller(void)
+{
+	audit_send(AUDIT_SIGNAL_INFO, "", 0);
+	return ((pid_t *)audit_receive(AUDIT_SIGNAL_INFO))[1];
+}
+
+static void audit_records(void)
+{
+	struct audit_rule_data rule = { .flags = AUDIT_FILTER_EXIT, .action = AUDIT_ALWAYS };
+	struct target target = start(alice);
+	char pid[32], uid[32], *record;
+	pid_t sender;
+
+	become_auditd();
+	rule.mask[AUDIT_WORD(SYS_kill)] = AUDIT_BIT(SYS_kill);
+	audit_send(AUDIT_ADD_RULE, &rule, sizeof(rule));
+	CHECK(send_as(root, target.pid, HARMLESS) == 0);
+	record = audit_receive(AUDIT_OBJ_PID);
+	snprintf(pid, sizeof(pid), " opid=%d ", target.pid);
+	snprintf(uid, sizeof(uid), " ouid=%d ", ALICE);
+	CHECK(strstr(record, pid) && strstr(record, uid));
+	audit_send(AUDIT_DEL_RULE, &rule, sizeof(rule));
+
+	CHECK(send_as(root, getpid(), SIGUSR1) == 0);
+	sender = last_sender;
+	CHECK(send_as(root, getpid(), HARMLESS) == 0);
+	CHECK(send_as(root, target.pid, SIGUSR1) == 0);
+	CHECK(auditd_signaller() == sender);
+	CHECK(received(target));
+}
+
+static const struct {
+	const char *name;
+	void (*run)(void);
+} tests[] = {
+	{ "permissions", permissions },
+	{ "kill_all", kill_all },
+	{ "kill_all_in_a_namespace", kill_all_in_a_namespace },
+	{ "selinux_denies", selinux_denies },
+	{ "audit_records", audit_records },
+	{ }
+};
+
+int main(void)
+{
+	int count = 0, failed = 0;
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	setbuf(stdout, NULL);
+	printf("KTAP version 1\n");
+	while (tests[count].run) {
+		pid_t pid = fork();
+		int status;
+
+		if (!pid) {
+			tests[count].run();
+			exit(0);
+		}
+		status = status_of(pid);
+		failed |= status && status != SKIPPED;
+		printf("%sok %d %s%s\n", status && status != SKIPPED ? "not " : "", count + 1,
+		       tests[count].name, status == SKIPPED ? " # SKIP needs CONFIG_PID_NS" : "");
+		count++;
+	}
+	printf("1..%d\n", count);
+	return failed;
+}

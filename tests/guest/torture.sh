@@ -1,0 +1,70 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# lab: all kernels=tuned cpus=4
+# lab: all modules=kernel/torture.ko,kernel/rcu/rcutorture.ko
+# lab: all modules=kernel/locking/locktorture.ko,kernel/scftorture.ko
+# lab: full
+# lab: full one-insn-per-tb
+# lab: full flavor=debug
+# lab: full flavor=debug one-insn-per-tb
+#
+# The kernel's own torture tests. A test runs for its time and then until it
+# has made progress, since one that never got going reports success too.
+
+# shellcheck source=lib.sh
+. "$(dirname "$0")/lib.sh"
+
+# The number after the pattern $1, in the latest statistics.
+statistic() {
+	log_since_mark | sed -n "s/.*$1 *\([0-9][0-9]*\).*/\1/p" | tail -n 1
+}
+
+# reached PATTERN LEAST
+reached() {
+	value=$(statistic "$1")
+	[ "${value:-0}" -ge "$2" ]
+}
+
+# torture MODULE SECONDS PATTERN LEAST [PARAMETER]...
+torture() {
+	module=$1 seconds=$2 pattern=$3 least=$4
+	shift 4
+	mark_log
+	[ -d /sys/module/torture ] || insmod torture.ko
+	insmod "$module.ko" stutter=0 verbose=0 stat_interval=$((seconds > 5 ? 5 : 2)) "$@"
+	sleep "$seconds"
+	for _ in $(seq 120); do
+		! reached "$pattern" "$least" || break
+		sleep 1
+	done
+	rmmod "$module"
+
+	! log_since_mark | grep '!!!' || fail "$module found an error"
+	log_since_mark | grep -q 'End of test: SUCCESS' || fail "$module did not succeed"
+	reached "$pattern" "$least" || fail "$module made too little progress"
+	echo "note: $module $1: $(statistic "$pattern") $unit"
+}
+
+# A FIFO task preempts the readers, which sends them down the slow path.
+rcutorture() {
+	unit=updates
+	torture rcutorture "$STRESS_SECONDS" 'rtc: [^ ]* [vV][eE][rR]:' 20 \
+		torture_type=rcu preempt_duration=5 preempt_interval=20 \
+		n_barrier_cbs=2 read_exit_delay=3
+	reached 'Reader Pipe:' 1000 || fail "the readers made too little progress"
+}
+
+locktorture() {
+	unit=acquisitions
+	for type in spin_lock spin_lock_irq rw_lock mutex_lock percpu_rwsem_lock; do
+		torture locktorture $((STRESS_SECONDS / 5)) 'Writes: *Total:' 20 \
+			torture_type=$type long_hold=1 nwriters_stress=4
+	done
+}
+
+scftorture() {
+	unit=calls
+	torture scftorture "$STRESS_SECONDS" 'scf_invoked_count [a-zA-Z]*:' 200 nthreads=4
+}
+
+run_tests rcutorture locktorture scftorture
