@@ -73,6 +73,12 @@ impl Config {
         self.values.get(symbol).map_or("n", String::as_str)
     }
 
+    /// Returns the text of a string symbol, which is empty if it is absent.
+    pub fn string(&self, symbol: &str) -> &str {
+        let quoted = self.get(symbol).strip_prefix('"');
+        quoted.and_then(|rest| rest.strip_suffix('"')).unwrap_or("")
+    }
+
     /// Returns the symbols that are set here and have another value in `actual`.
     pub fn unmet<'a>(&'a self, actual: &Self) -> Vec<&'a str> {
         let symbols = self.order.iter().map(String::as_str);

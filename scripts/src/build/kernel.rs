@@ -67,14 +67,20 @@ impl Kernel {
 
     /// Builds `preempt_bench.ko`, if the kernel can load a Rust module.
     pub fn bench_module(&self) -> Result<Option<PathBuf>> {
-        if !self.enabled("RUST") || !self.enabled("MODULES") || host::asset("Kbuild").is_err() {
+        let Some(dir) = self.bench_dir()? else {
             return Ok(None);
-        }
-        let dir = self.build_modules("preempt_bench", &host::root()?, &["Kbuild", "rust"])?;
+        };
         let mut files = WalkDir::new(&dir).into_iter().flatten();
         let module = files.find(|entry| entry.file_name() == "preempt_bench.ko");
         let module = module.context("Kbuild makes no preempt_bench.ko")?;
         Ok(Some(module.into_path()))
+    }
+
+    pub(super) fn bench_dir(&self) -> Result<Option<PathBuf>> {
+        let build = || self.build_modules("preempt_bench", &host::root()?, &["Kbuild", "rust"]);
+        (self.enabled("RUST") && self.enabled("MODULES"))
+            .then(build)
+            .transpose()
     }
 
     /// Builds a copy of the modules in `source`, and returns the directory that holds them.

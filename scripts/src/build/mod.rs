@@ -4,15 +4,17 @@
 
 mod catalog;
 mod config;
+mod install;
 mod kernel;
 mod patch;
 mod recipe;
 mod seed;
+mod snapshot;
 mod source;
 mod spec;
 mod toolchain;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{fs, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 
@@ -20,9 +22,10 @@ pub use catalog::{Catalog, Compiler, Flavor, KernelEntry};
 pub use config::Config;
 pub use kernel::Kernel;
 pub use recipe::NotBuilt;
+pub use source::Source;
 pub use spec::{Objects, Options, Spec};
 
-use crate::{host, report};
+use crate::{bad_input, host, report};
 
 /// The kernels of the main table.
 pub const FOUR: [&str; 4] = ["floor", "stock", "paca", "tuned"];
@@ -57,17 +60,68 @@ pub struct Args {
     /// floor, stock, paca, tuned, or patch-N for the first N patches; may be repeated
     #[arg(long, value_name = "NAME", required = true)]
     kernel: Vec<String>,
+    /// Give each kernel a release name of its own, lay it out for installation in
+    /// DIR/RELEASE, and show how the configs differ
+    #[arg(long, value_name = "DIR")]
+    install: Option<PathBuf>,
     #[command(flatten)]
     variant: Variant,
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
     let specs = args.kernel.iter().map(|name| args.variant.spec(name));
-    for spec in specs.collect::<Result<Vec<_>>>()? {
+    let mut specs = specs.collect::<Result<Vec<_>>>()?;
+    if let Some(dir) = &args.install {
+        specs = specs
+            .into_iter()
+            .map(install::named)
+            .collect::<Result<_>>()?;
+        fs::create_dir_all(dir)
+            .and_then(|()| tempfile::tempfile_in(dir))
+            .map_err(|err| bad_input!("cannot write to {}: {err}", dir.display()))?;
+    }
+
+    let mut kernels = Vec::new();
+    for spec in specs {
         let kernel = spec.build()?;
-        if let Some(module) = kernel.bench_module()? {
-            host::note(format!("the module is {}", module.display()));
+        host::note(match kernel.bench_module()? {
+            Some(module) => format!("the module for {} is {}", kernel.name, module.display()),
+            None => format!(
+                "{} cannot load Rust modules, so it has no preempt_bench",
+                kernel.name
+            ),
+        });
+        if let Some(dir) = &args.install {
+            install::lay_out(&kernel, dir)?;
         }
+        kernels.push(kernel);
+    }
+
+    if args.install.is_some() {
+        let configs: Vec<_> = kernels
+            .iter()
+            .map(|k| (k.name.as_str(), &*k.config))
+            .collect();
+        let show = |title, configs| {
+            let table = install::differences(title, configs);
+            report::print(&(table.render(report::Format::Text)? + "\n"))
+        };
+        let given = args
+            .variant
+            .options
+            .config
+            .as_deref()
+            .map(Config::read)
+            .transpose()?;
+        let from_given = given.as_ref().map(|given| [("given", given), configs[0]]);
+        if let Some(pair) = &from_given {
+            show("Changes from the given config", pair)?;
+        }
+        if configs.len() > 1 {
+            show("Config differences between the kernels", &configs)?;
+        }
+    }
+    for kernel in kernels {
         report::print(&format!("{}\n", kernel.dir.display()))?;
     }
     Ok(ExitCode::SUCCESS)

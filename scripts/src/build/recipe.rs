@@ -69,8 +69,8 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    fn tools_key(&self) -> Key {
-        Key::new().add_all([&self.source.id, &self.toolchain.versions, &self.arch])
+    fn tools_key(&self, source: &String) -> Key {
+        Key::new().add_all([source, &self.toolchain.versions, &self.arch])
     }
 
     fn config_key(&self) -> String {
@@ -83,7 +83,7 @@ impl Recipe {
     }
 
     pub fn key(&self) -> String {
-        let key = self.tools_key().add(self.config_key());
+        let key = self.tools_key(&self.source.id).add(self.config_key());
         let key = key.add([u8::from(self.whole)]);
         key.add_all(self.patches.iter().map(|p| &p.diff)).finish()
     }
@@ -188,10 +188,10 @@ impl Recipe {
         )?;
         let mut manifest = Manifest {
             about: self.name.clone(),
-            family: self.tools_key().add(&self.flavor).finish(),
+            family: self.tools_key(&self.source.base).add(&self.flavor).finish(),
             config: self.config_key(),
             whole: self.whole,
-            own: Default::default(),
+            own: self.source.own.clone(),
         };
         for patch in &self.patches {
             patch.apply(tree, &self.source.name)?;
@@ -242,7 +242,7 @@ impl Recipe {
                 kconfig(&[target])?;
                 complete(Config::read(&dot_config)?)?;
             }
-            Base::User(config) => complete(config.clone())?,
+            Base::User(config) => complete(without_missing_keys(config, tree))?,
         }
 
         let actual = Config::read(&dot_config)?;
@@ -269,6 +269,26 @@ impl Recipe {
             dot_config.display()
         ))
     }
+}
+
+/// A distribution's config names certificates that only its own packaging has.
+fn without_missing_keys(config: &Config, tree: &Path) -> Config {
+    let mut config = config.clone();
+    for (symbol, default) in [
+        ("MODULE_SIG_KEY", "certs/signing_key.pem"),
+        ("SYSTEM_BLACKLIST_HASH_LIST", ""),
+        ("SYSTEM_REVOCATION_KEYS", ""),
+        ("SYSTEM_TRUSTED_KEYS", ""),
+    ] {
+        let file = config.string(symbol);
+        if file != default && !file.starts_with("pkcs11:") && !tree.join(file).exists() {
+            host::note(format!(
+                "there is no {file}; using CONFIG_{symbol}={default:?}"
+            ));
+            config.set(symbol, &format!("{default:?}"));
+        }
+    }
+    config
 }
 
 fn remove(path: &Path) -> Result<()> {

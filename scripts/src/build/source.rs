@@ -3,12 +3,15 @@
 //! Pristine kernel source in the cache: Debian's, or a copy of the user's tree.
 
 use std::{
+    collections::{BTreeMap, BTreeSet},
     fs,
     path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
 };
 
 use anyhow::Result;
 
+use super::snapshot::{self, Snapshot};
 use crate::{
     bad_input,
     host::{
@@ -27,6 +30,9 @@ pub struct Source {
     /// Identifies the contents of `dir`.
     pub id: String,
     pub dir: PathBuf,
+    /// Identifies the tree that `dir` is made of links to, but for the files in `own`.
+    pub base: String,
+    pub own: BTreeSet<String>,
 }
 
 impl Source {
@@ -60,16 +66,51 @@ impl Source {
             Ok(fs::remove_dir_all(deb)?)
         })?;
         let tree = dir.join("linux");
+        let id = fs::read_to_string(dir.join("id"))?;
         Ok(Self {
             name: format!("Linux {}", version(&tree)?),
-            id: fs::read_to_string(dir.join("id"))?,
+            base: id.clone(),
+            id,
             dir: tree,
+            own: BTreeSet::new(),
         })
     }
 
+    /// Takes a user's tree as it is now, for the rest of this run.
     pub fn user(dir: &Path) -> Result<Self> {
-        version(dir)?;
-        anyhow::bail!("--source is not supported yet")
+        static TAKEN: Mutex<BTreeMap<PathBuf, Source>> = Mutex::new(BTreeMap::new());
+        let mut taken = TAKEN.lock().unwrap_or_else(PoisonError::into_inner);
+        if !taken.contains_key(dir) {
+            let name = format!("{} (Linux {})", dir.display(), version(dir)?);
+            let tree = dir.canonicalize()?;
+            if host::cache()?.starts_with(&tree) {
+                return Err(bad_input!("the cache is inside {name}; set PACA_LAB_CACHE"));
+            }
+            let Snapshot {
+                id,
+                dir: copy,
+                base,
+                own,
+            } = snapshot::take(&tree)?;
+            taken.insert(
+                dir.into(),
+                Self {
+                    name,
+                    id,
+                    dir: copy,
+                    base,
+                    own,
+                },
+            );
+        }
+        Ok(taken[dir].clone())
+    }
+
+    /// Returns the version of Debian's source, if it has been fetched.
+    pub fn debian_version() -> Option<String> {
+        let dir = host::cache_location().ok()?.join("sources/debian");
+        dir.with_extension("done").exists().then_some(())?;
+        version(&dir.join("linux")).ok()
     }
 }
 

@@ -7,7 +7,7 @@ use std::{
     env, fs,
     path::PathBuf,
     process::Command,
-    sync::{LazyLock, Mutex},
+    sync::{Mutex, PoisonError},
 };
 
 use anyhow::{Context, Result};
@@ -41,11 +41,9 @@ pub struct Toolchain {
 
 impl Toolchain {
     pub fn get(compiler: Compiler, arch: &str) -> Result<Self> {
-        static KNOWN: LazyLock<Mutex<BTreeMap<String, Toolchain>>> = LazyLock::new(Mutex::default);
+        static KNOWN: Mutex<BTreeMap<String, Toolchain>> = Mutex::new(BTreeMap::new());
         let name = format!("{compiler:?} {arch}");
-        let mut known = KNOWN
-            .lock()
-            .unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         if !known.contains_key(&name) {
             known.insert(name.clone(), Self::fetch(compiler, arch)?);
         }
@@ -140,6 +138,15 @@ impl Toolchain {
             make.arg("HOSTCC=gcc");
         }
         make
+    }
+
+    pub fn strip(&self) -> Command {
+        let prefix = self.variables.iter().find_map(|(name, value)| match *name {
+            "LLVM" => Some("llvm-"),
+            "CROSS_COMPILE" => Some(value),
+            _ => None,
+        });
+        self.command(format!("{}strip", prefix.unwrap_or_default()))
     }
 
     /// Leaves `lab.mk`, with which a module's Makefile finds the compilers that built the kernel.

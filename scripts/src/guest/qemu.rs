@@ -92,7 +92,7 @@ impl Hardware {
                 option("-chardev", &terminal(n));
                 option(
                     "-device",
-                    &format!("spapr-vty,chardev=tty{n},reg=0x3000000{n}"),
+                    &format!("spapr-vty,chardev=tty{n},reg=0x3000{n}000"),
                 );
             }
         } else {

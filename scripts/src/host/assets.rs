@@ -49,6 +49,65 @@ pub fn copy_files(dir: &Path, files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) ->
 }
 
 /// A binary that carries no files uses the checkout that it was built from.
+#[cfg(not(feature = "embed"))]
 fn built_in() -> Result<PathBuf> {
     Ok(PathBuf::from(env!("CARGO_MANIFEST_DIR")))
+}
+
+#[cfg(feature = "embed")]
+fn built_in() -> Result<PathBuf> {
+    use include_dir::{include_dir, Dir};
+
+    // scripts/build.rs has the same list.
+    static DIRS: [(&str, Dir); 7] = [
+        (
+            "arch-powerpc",
+            include_dir!("$CARGO_MANIFEST_DIR/arch-powerpc"),
+        ),
+        ("rust", include_dir!("$CARGO_MANIFEST_DIR/rust")),
+        (
+            "scripts/configs",
+            include_dir!("$CARGO_MANIFEST_DIR/scripts/configs"),
+        ),
+        (
+            "scripts/guest",
+            include_dir!("$CARGO_MANIFEST_DIR/scripts/guest"),
+        ),
+        (
+            "scripts/pch",
+            include_dir!("$CARGO_MANIFEST_DIR/scripts/pch"),
+        ),
+        (
+            "scripts/plugin",
+            include_dir!("$CARGO_MANIFEST_DIR/scripts/plugin"),
+        ),
+        ("tests", include_dir!("$CARGO_MANIFEST_DIR/tests")),
+    ];
+    static UNPACKED: std::sync::OnceLock<PathBuf> = std::sync::OnceLock::new();
+
+    if let Some(dir) = UNPACKED.get() {
+        return Ok(dir.clone());
+    }
+    let mut files: Vec<(PathBuf, &[u8])> = vec![
+        ("Kbuild".into(), include_bytes!("../../../Kbuild")),
+        ("Kconfig".into(), include_bytes!("../../../Kconfig")),
+        ("Makefile".into(), include_bytes!("../../../Makefile")),
+    ];
+    let mut dirs: Vec<_> = DIRS
+        .iter()
+        .map(|(top, dir)| (Path::new(top), dir))
+        .collect();
+    while let Some((top, dir)) = dirs.pop() {
+        files.extend(
+            dir.files()
+                .map(|file| (top.join(file.path()), file.contents())),
+        );
+        dirs.extend(dir.dirs().map(|below| (top, below)));
+    }
+    let parts = files
+        .iter()
+        .flat_map(|(name, data)| [name.as_os_str().as_encoded_bytes(), data]);
+    let key = super::Key::new().add_all(parts).finish();
+    let dir = super::cached("assets", key, |dir| copy_files(dir, &files))?;
+    Ok(UNPACKED.get_or_init(|| dir).clone())
 }

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Lays kernels out for installation on another machine, and shows how their configs differ.
+
+use std::{collections::BTreeSet, fs, path::Path};
+
+use anyhow::{Context, Result};
+
+use super::{Config, Kernel, Spec};
+use crate::{
+    bad_input, host,
+    report::{Cell, Table},
+};
+
+/// Marks a directory as the lab's, and so as one that it may replace.
+const MARK: &str = "built-by-lab.txt";
+
+/// Gives a kernel a release name of its own, so that it installs beside the others.
+pub fn named(spec: Spec) -> Result<Spec> {
+    let users = spec
+        .options
+        .config
+        .as_deref()
+        .map(Config::read_users)
+        .transpose()?;
+    let own = users
+        .as_ref()
+        .map_or("", |config| config.string("LOCALVERSION"));
+    let line = format!("CONFIG_LOCALVERSION=\"{own}-{}\"", spec.kernel);
+    Ok(spec.config(line))
+}
+
+/// Fills `dir/RELEASE` with `boot` and `lib/modules`, as they belong under `/`.
+pub fn lay_out(kernel: &Kernel, dir: &Path) -> Result<()> {
+    let release = &kernel.release;
+    let target = dir.join(release);
+    if target.exists() && !target.join(MARK).exists() {
+        return Err(bad_input!(
+            "{} exists and is not the lab's",
+            target.display()
+        ));
+    }
+    // kbuild cannot install to a path with spaces, which the cache's never has.
+    let staging = tempfile::tempdir_in(host::cache()?)?;
+    let root = staging.path().join(release);
+    let boot = root.join("boot");
+    fs::create_dir_all(&boot)?;
+    fs::write(
+        root.join(MARK),
+        format!("{}\n{}\n", kernel.name, kernel.compiler),
+    )?;
+    for (from, to) in [(".config", "config"), ("System.map", "System.map")] {
+        fs::copy(kernel.dir.join(from), boot.join(format!("{to}-{release}")))?;
+    }
+    let image = boot.join(format!("vmlinuz-{release}"));
+    host::output(
+        kernel
+            .toolchain
+            .strip()
+            .arg("-o")
+            .arg(image)
+            .arg(&kernel.vmlinux),
+    )?;
+    if kernel.enabled("MODULES") {
+        install_modules(kernel, &root)?;
+    }
+
+    if target.exists() {
+        fs::remove_dir_all(&target)?;
+    }
+    host::output(host::tool("mv")?.arg("--").arg(root).arg(&target))?;
+    host::note(format!("{} is in {}", kernel.name, target.display()));
+    Ok(())
+}
+
+fn install_modules(kernel: &Kernel, root: &Path) -> Result<()> {
+    let depmod = host::Group::PACKAGING.fetch()?.command("depmod")?;
+    let bench = kernel
+        .bench_dir()?
+        .map(|dir| format!("M={}", dir.display()));
+    for external in std::iter::once(None).chain(bench.map(Some)) {
+        let mut make = kernel.make();
+        make.args(external)
+            .args(["modules_install", "INSTALL_MOD_STRIP=1"]);
+        make.env("INSTALL_MOD_PATH", root)
+            .env("DEPMOD", depmod.get_program());
+        let what = format!("installing the modules of {}", kernel.name);
+        host::run(&mut make, &what, &host::log_path("install")?)?;
+    }
+    // It leads into this host's cache.
+    let link = root.join("lib/modules").join(&kernel.release).join("build");
+    fs::remove_file(&link).with_context(|| format!("cannot remove {}", link.display()))
+}
+
+/// Tabulates the symbols that do not have one value in all of `configs`.
+pub fn differences(title: &str, configs: &[(&str, &Config)]) -> Table {
+    let pairs = configs.windows(2);
+    let symbols: BTreeSet<_> = pairs.flat_map(|p| p[0].1.differences(p[1].1)).collect();
+    let names = configs.iter().map(|(name, _)| *name);
+    let mut table = Table::new(std::iter::once("CONFIG_").chain(names))
+        .title(title)
+        .keys(1);
+    for symbol in symbols {
+        let values = configs.iter().map(|(_, config)| config.get(symbol));
+        table.row(std::iter::once(symbol).chain(values).map(Cell::from));
+    }
+    table
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::Format;
+
+    #[test]
+    fn only_symbols_that_differ_are_shown() {
+        let [a, b, c] = [
+            "CONFIG_A=y",
+            "CONFIG_A=y\nCONFIG_B=m",
+            "CONFIG_A=y\nCONFIG_B=m\nCONFIG_C=3",
+        ]
+        .map(|text| Config::parse(text).unwrap());
+        let table = differences("", &[("a", &a), ("b", &b), ("c", &c)]);
+        let csv = table.render(Format::Csv).unwrap();
+        assert_eq!(
+            Vec::from_iter(csv.lines()),
+            ["CONFIG_,a,b,c", "B,n,m,m", "C,n,n,3"]
+        );
+    }
+}
