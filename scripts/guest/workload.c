@@ -28,6 +28,8 @@
 
 #define MAX_HELPERS 4096
 #define SETTLE_US 200000
+/* Spare kernel workers exit when they have been idle for this long. */
+#define IDLE_WORKER_SECONDS 300
 
 static pid_t helpers[MAX_HELPERS];
 static int nr_helpers;
@@ -85,6 +87,10 @@ static void keep_processes(long wanted)
 {
 	long n = count_processes();
 
+	if (n - nr_helpers > wanted) {
+		sleep(IDLE_WORKER_SECONDS + 60);
+		n = count_processes();
+	}
 	for (; n < wanted; n++)
 		spawn_helper(sleeper);
 	if (n - wanted > nr_helpers)

@@ -88,7 +88,9 @@ impl<'a> Counter<'a> {
 
     fn batch(&self, batch: &[&Workload], selinux: bool) -> Result<Vec<Window>> {
         let line = |w: &&Workload| format!("{DRIVER} {} || exit\n", w.command_line());
-        let script: String = batch.iter().map(line).collect();
+        // Writing straight to the terminals ends the two processes that relay the output.
+        let mut script = "exec >/dev/hvc1 2>/dev/hvc2\n".to_owned();
+        script.extend(batch.iter().map(line));
         let mut programs: Vec<_> = batch.iter().filter_map(|w| w.program).collect();
         let limit = Duration::from_secs(600) * (1 + programs.len() as u32);
         programs.sort_unstable();
