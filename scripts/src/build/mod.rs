@@ -21,7 +21,7 @@ use anyhow::Result;
 pub use catalog::{Catalog, Compiler, Flavor, KernelEntry};
 pub use config::Config;
 pub use kernel::Kernel;
-pub use recipe::NotBuilt;
+pub use recipe::{count_cached, NotBuilt};
 pub use source::Source;
 pub use spec::{Objects, Options, Spec};
 

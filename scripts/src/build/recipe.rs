@@ -271,6 +271,19 @@ impl Recipe {
     }
 }
 
+/// Counts the whole kernels in a cache.
+pub fn count_cached(cache: &Path) -> usize {
+    let trees = fs::read_dir(cache.join("builds"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let whole = |tree: &PathBuf| Manifest::read(tree).is_some_and(|manifest| manifest.whole);
+    trees
+        .map(|entry| entry.path())
+        .filter(|tree| tree.join(STAMP).exists() && whole(tree))
+        .count()
+}
+
 /// A distribution's config names certificates that only its own packaging has.
 fn without_missing_keys(config: &Config, tree: &Path) -> Config {
     let mut config = config.clone();

@@ -1,10 +1,139 @@
 // SPDX-License-Identifier: GPL-2.0
 
+//! The `doctor` command, which only reads.
+
 pub mod lpar;
+mod tools;
+
+use std::{fs, path::Path, process::Command, process::ExitCode};
+
+use anyhow::Result;
+
+use crate::{
+    build, host,
+    report::{Cell, Format, Table},
+};
+
+/// The tools, the source and a handful of kernels.
+const NEEDED_GIB: u64 = 6;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Output format
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
 
-pub fn main(_args: Args) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("not implemented yet")
+/// One fact, and what to do if it is a problem.
+struct Check {
+    name: String,
+    value: String,
+    warning: Option<String>,
+}
+
+impl Check {
+    fn new(name: &str, value: impl ToString) -> Self {
+        Self {
+            name: name.to_owned(),
+            value: value.to_string(),
+            warning: None,
+        }
+    }
+
+    fn warn(mut self, warning: impl Into<String>) -> Self {
+        self.warning = Some(warning.into());
+        self
+    }
+}
+
+pub fn main(args: Args) -> Result<ExitCode> {
+    let mut checks = Vec::new();
+    if cfg!(target_arch = "powerpc64") {
+        checks.extend(lpar::findings().into_iter().map(|finding| Check {
+            warning: finding.warning.map(String::from),
+            ..Check::new(finding.name, finding.value)
+        }));
+    }
+    checks.extend(machine()?);
+    checks.extend(tools::checks()?);
+    table(&checks, args.format).print(args.format)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn machine() -> Result<Vec<Check>> {
+    let release = fs::read_to_string("/etc/os-release").unwrap_or_default();
+    let system = release
+        .lines()
+        .find_map(|line| line.strip_prefix("PRETTY_NAME="));
+    let system = system.unwrap_or("Linux").trim_matches('"');
+    let cache = host::cache_location()?;
+    let built = build::count_cached(&cache);
+    let space = match free_gib(&cache) {
+        Some(gib) if gib < NEEDED_GIB => {
+            Check::new("free space", format!("{gib} GiB")).warn(format!(
+                "Building kernels takes about {NEEDED_GIB} GiB; PACA_LAB_CACHE moves the cache."
+            ))
+        }
+        Some(gib) => Check::new("free space", format!("{gib} GiB")),
+        None => Check::new("free space", "unknown"),
+    };
+    Ok(vec![
+        Check::new("host", format!("{system}, {}", std::env::consts::ARCH)),
+        Check::new("build jobs", host::jobs()),
+        Check::new("cache", cache.display()),
+        Check::new("cached kernels", built),
+        space,
+    ])
+}
+
+fn free_gib(path: &Path) -> Option<u64> {
+    let existing = path.ancestors().find(|dir| dir.exists())?;
+    let said = host::output(Command::new("df").arg("-Pk").arg(existing)).ok()?;
+    let kib: u64 = said
+        .lines()
+        .nth(1)?
+        .split_whitespace()
+        .nth(3)?
+        .parse()
+        .ok()?;
+    Some(kib >> 20)
+}
+
+/// People get the warnings below the table, and programs get them in a column.
+fn table(checks: &[Check], format: Format) -> Table {
+    let columns = match format {
+        Format::Text | Format::Markdown => 2,
+        Format::Json | Format::Csv => 3,
+    };
+    let mut table = Table::new(["check", "value", "warning"].into_iter().take(columns));
+    let mut notes: Vec<(Vec<&str>, &str)> = Vec::new();
+    for check in checks {
+        let warning = check.warning.as_deref();
+        let cells = [Some(&*check.name), Some(&check.value), warning];
+        table.row(cells.into_iter().take(columns).map(Cell::from));
+        match notes.iter_mut().find(|(_, text)| Some(*text) == warning) {
+            Some((names, _)) => names.push(&check.name),
+            None => notes.extend(warning.map(|text| (vec![&*check.name], text))),
+        }
+    }
+    for (names, text) in notes {
+        table.note(format!("{}: {text}", names.join(", ")));
+    }
+    table
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_warning_reaches_people_and_programs() {
+        let missing = |name| Check::new(name, "missing").warn("Needed.");
+        let checks = [Check::new("a", "1.0"), missing("b"), missing("c")];
+        let render = |format| table(&checks, format).render(format).unwrap();
+        assert!(render(Format::Text).contains("b, c: Needed."));
+        let json: serde_json::Value = serde_json::from_str(&render(Format::Json)).unwrap();
+        assert!(json[0]["warning"].is_null());
+        assert_eq!(json[2]["warning"], "Needed.");
+    }
 }

@@ -5,6 +5,8 @@
 pub mod apt;
 mod assets;
 mod cache;
+mod groups;
+mod guest_root;
 mod helpers;
 mod process;
 mod progress;
@@ -13,11 +15,13 @@ mod tools;
 
 pub use assets::{asset, copy_files, root};
 pub use cache::{cache, cache_location, cached, lock, log_path, Key};
+pub use groups::{bindgen, tool, Group, GROUPS};
+pub use guest_root::{guest_root, peek_guest_root};
 pub use helpers::{compile_guest_c, compile_rust};
 pub use process::{die_with_parent, output, run};
 pub use progress::{note, Progress};
 pub use text::read_text;
-pub use tools::{bindgen, guest_root, is_power, search_path, tool, Group, Tools, GROUPS};
+pub use tools::{is_power, search_path, Tools};
 
 /// Returns how many jobs to run at once.
 pub fn jobs() -> usize {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Host programs, fetched in groups on first use.
+//! Runs the programs of Debian packages that are unpacked, not installed.
 //!
 //! A fetched program is reached through a small script that sets what it needs to run from the
 //! cache, so a directory on `PATH` is all that a caller has to arrange.
@@ -15,105 +15,15 @@ use std::{
     process::Command,
 };
 
-use anyhow::{bail, Context, Result};
+use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
 use super::{
     apt::{self, Purpose},
-    cache_location, cached, copy_files, log_path, note, run, Key,
+    cached, copy_files, Group, Key,
 };
 
 const LLVM_BIN: &str = "usr/lib/llvm-22/bin";
-const BINDGEN_VERSION: &str = "0.73.2";
-
-/// Packages that are fetched together, and the programs that the lab uses from them.
-pub struct Group {
-    pub name: &'static str,
-    pub packages: &'static [&'static str],
-    pub programs: &'static [&'static str],
-}
-
-impl Group {
-    pub const BUILD: Self = Self {
-        name: "build-tools",
-        packages: &[
-            "bc",
-            "bison",
-            "cpio",
-            "flex",
-            "libelf-dev",
-            "libssl-dev",
-            "make",
-            "patch",
-            "perl",
-            "xz-utils",
-        ],
-        programs: &["bc", "bison", "cpio", "flex", "make", "patch", "perl", "xz"],
-    };
-    pub const COMPILERS: Self = Self {
-        name: "compilers",
-        packages: &[
-            "clang-22",
-            "libclang1-22",
-            "lld-22",
-            "llvm-22",
-            "rust-web-clippy",
-            "rust-web-src",
-            "rustc-web",
-        ],
-        programs: &["clang", "ld.lld", "llvm-objdump", "rustc"],
-    };
-    pub const GCC: Self = Self {
-        name: "cross-gcc",
-        packages: &["gcc-powerpc64le-linux-gnu", "libc6-dev-ppc64el-cross"],
-        programs: &["powerpc64le-linux-gnu-gcc"],
-    };
-    pub const QEMU: Self = Self {
-        name: "qemu",
-        packages: &[
-            "qemu-system-common/bookworm-backports",
-            "qemu-system-data/bookworm-backports",
-            "qemu-system-ppc/bookworm-backports",
-        ],
-        programs: &["qemu-system-ppc64", "qemu-system-ppc"],
-    };
-    pub const CHECKERS: Self = Self {
-        name: "checkers",
-        packages: &["checkpolicy", "shellcheck"],
-        programs: &["checkpolicy", "shellcheck"],
-    };
-    pub const PACKAGING: Self = Self {
-        name: "packaging",
-        packages: &["dwarves", "kmod", "openssl", "zstd"],
-        programs: &["depmod", "openssl", "pahole", "zstd"],
-    };
-
-    pub fn fetch(&self) -> Result<Tools> {
-        if self.name == Self::GCC.name && is_power() {
-            return Ok(Tools::on_path());
-        }
-        Tools::fetch(self.name, self.packages)
-    }
-
-    /// Returns the group if it needs no fetching.
-    pub fn peek(&self) -> Result<Option<Tools>> {
-        if !apt::fetches_tools() {
-            return Ok(Some(Tools::on_path()));
-        }
-        let dir = cache_location()?.join("tools");
-        let dir = dir.join(key(self.name, self.packages));
-        Ok(dir.with_extension("done").exists().then(|| Tools::at(&dir)))
-    }
-}
-
-pub const GROUPS: [Group; 6] = [
-    Group::BUILD,
-    Group::COMPILERS,
-    Group::GCC,
-    Group::QEMU,
-    Group::CHECKERS,
-    Group::PACKAGING,
-];
 
 /// A set of host packages. What this host has installed already is used where it is.
 #[derive(Clone, Debug)]
@@ -138,14 +48,14 @@ impl Tools {
         Ok(Self::at(&dir))
     }
 
-    fn at(dir: &Path) -> Self {
+    pub(super) fn at(dir: &Path) -> Self {
         Self {
             root: dir.join("root"),
             bin: dir.join("bin"),
         }
     }
 
-    fn on_path() -> Self {
+    pub fn on_path() -> Self {
         Self {
             root: "/".into(),
             bin: PathBuf::new(),
@@ -245,7 +155,7 @@ impl Tools {
     }
 
     /// Returns the shell commands that let programs find their unpacked parts.
-    fn environment(&self) -> String {
+    pub(super) fn environment(&self) -> String {
         let arch = multiarch();
         let libraries = format!("usr/lib/{arch}:lib/{arch}:usr/lib");
         let perl = format!("usr/lib/{arch}/perl-base:usr/lib/{arch}/perl/5.36:usr/share/perl/5.36");
@@ -265,11 +175,11 @@ impl Tools {
     }
 }
 
-fn key(name: &str, packages: &[&str]) -> String {
+pub(super) fn key(name: &str, packages: &[&str]) -> String {
     format!("{name}-{}", Key::new().add_all(packages).finish())
 }
 
-fn multiarch() -> String {
+pub(super) fn multiarch() -> String {
     let cpu = if is_power() {
         "powerpc64le"
     } else {
@@ -292,75 +202,4 @@ pub fn search_path(dirs: &[&Path]) -> OsString {
     }
     path.push(env::var_os("PATH").unwrap_or("/usr/bin:/bin".into()));
     path
-}
-
-/// Returns a command for a program, and fetches its group if need be.
-pub fn tool(program: &str) -> Result<Command> {
-    if let Some(name) = program.strip_prefix("powerpc64le-linux-gnu-") {
-        let program = if is_power() { name } else { program };
-        return Group::GCC.fetch()?.command(program);
-    }
-    match GROUPS.iter().find(|g| g.programs.contains(&program)) {
-        Some(group) => group.fetch()?.command(program),
-        None if program.starts_with("llvm-") || program == "clippy-driver" => {
-            Group::COMPILERS.fetch()?.command(program)
-        }
-        None => Tools::on_path().command(program),
-    }
-}
-
-/// Returns the directory of a `bindgen` that uses the fetched libclang.
-pub fn bindgen(compilers: &Tools) -> Result<PathBuf> {
-    if !compilers.is_fetched() {
-        return Ok(PathBuf::new());
-    }
-    let inputs = [BINDGEN_VERSION, &compilers.bin.to_string_lossy()];
-    let dir = cached("tools", key("bindgen", &inputs), |dir| {
-        note(format!(
-            "fetching and compiling bindgen {BINDGEN_VERSION} from crates.io into {}",
-            dir.display()
-        ));
-        let mut cargo = Command::new("cargo");
-        cargo.args(["install", "--locked", "--debug", "bindgen-cli"]);
-        cargo.args(["--version", BINDGEN_VERSION, "--root"]);
-        cargo.arg(dir.join("root"));
-        // Unoptimised, it adds a minute to every kernel; fully optimised, more than that once.
-        cargo.envs([
-            ("CARGO_PROFILE_DEV_DEBUG", "false"),
-            ("CARGO_PROFILE_DEV_DEBUG_ASSERTIONS", "false"),
-            ("CARGO_PROFILE_DEV_OPT_LEVEL", "1"),
-        ]);
-        cargo
-            .env_remove("CARGO_TARGET_DIR")
-            .env_remove("CARGO_BUILD_TARGET");
-        run(&mut cargo, "compiling bindgen", &log_path("bindgen")?)?;
-
-        let libclang = compilers.locate(format!("usr/lib/{}/libclang-22.so.22", multiarch()));
-        let libclang = libclang.context("libclang1-22 holds no libclang-22.so.22")?;
-        symlink(libclang, dir.join("libclang.so"))?;
-        let (environment, here) = (compilers.environment(), dir.display());
-        let script = format!(
-            "#!/bin/sh\n{environment}export LIBCLANG_PATH={here}\n\
-             exec {here}/root/bin/bindgen \"$@\"\n"
-        );
-        copy_files(dir, &[("bin/bindgen", script)])
-    })?;
-    Ok(dir.join("bin"))
-}
-
-/// Returns a ppc64le root file system that holds `packages` and all that they depend on.
-pub fn guest_root(packages: &[&str]) -> Result<PathBuf> {
-    if let Some(root) = env::var_os("PACA_LAB_GUEST_ROOT").filter(|root| !root.is_empty()) {
-        return Ok(root.into());
-    }
-    cached("guest", key("root", packages), |dir| {
-        if !apt::available() {
-            bail!(
-                "this host cannot fetch Debian's ppc64el packages; set PACA_LAB_GUEST_ROOT to \
-                 a ppc64le root file system that has {}",
-                packages.join(", ")
-            );
-        }
-        apt::unpack("guest programs", packages, Purpose::Guest, dir)
-    })
 }
