@@ -21,8 +21,11 @@ pub struct Config {
 
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(&host::read_text(path)?)
-            .map_err(|cause| bad_input!("{}: {cause}", path.display()))
+        let text = match path.extension() {
+            Some(extension) if extension == "gz" => host::read_gzipped(path)?,
+            _ => host::read_text(path)?,
+        };
+        Self::parse(&text).map_err(|cause| bad_input!("{}: {cause}", path.display()))
     }
 
     /// Reads the config that `--config` names.

@@ -20,7 +20,7 @@ pub use guest_root::{guest_root, peek_guest_root};
 pub use helpers::{compile_guest_c, compile_rust};
 pub use process::{die_with_parent, output, run};
 pub use progress::{note, Progress};
-pub use text::read_text;
+pub use text::{read_gzipped, read_text};
 pub use tools::{is_power, search_path, Tools};
 
 /// Returns how many jobs to run at once.

@@ -2,29 +2,76 @@
 
 //! Reads text files as people save them.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{
+    collections::BTreeMap,
+    fmt::Display,
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+    process::Stdio,
+    sync::{Mutex, PoisonError},
+};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::bad_input;
 
 const LIMIT_MIB: u64 = 16;
 
 /// Reads a text file in UTF-8, UTF-16 or Latin-1, and gives it plain newlines.
+///
+/// A pipe, such as `<(git diff)`, gives the same text every time.
 pub fn read_text(path: impl AsRef<Path>) -> Result<String> {
+    static PIPED: Mutex<BTreeMap<PathBuf, String>> = Mutex::new(BTreeMap::new());
     let path = path.as_ref();
+    let read = || {
+        let file = File::open(path).map_err(|err| unreadable(path, err))?;
+        read_from(file, path)
+    };
+    if path.is_file() {
+        return read();
+    }
+    let mut piped = PIPED.lock().unwrap_or_else(PoisonError::into_inner);
+    if !piped.contains_key(path) {
+        piped.insert(path.into(), read()?);
+    }
+    Ok(piped[path].clone())
+}
+
+/// Like [`read_text`], for a file that gzip has compressed.
+pub fn read_gzipped(path: &Path) -> Result<String> {
+    let file = File::open(path).map_err(|err| unreadable(path, err))?;
+    let mut gzip = super::tool("gzip")?;
+    gzip.arg("-dc")
+        .stdin(file)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    let mut gzip = gzip.spawn()?;
+    let text = read_from(gzip.stdout.take().context("gzip has no output")?, path);
+    let whole = gzip.wait()?.success();
+    text.and_then(|text| {
+        whole
+            .then_some(text)
+            .ok_or_else(|| unreadable(path, "gzip rejects it"))
+    })
+}
+
+fn unreadable(path: &Path, cause: impl Display) -> anyhow::Error {
+    bad_input!("cannot read {}: {cause}", path.display())
+}
+
+fn read_from(reader: impl Read, path: &Path) -> Result<String> {
     let limit = LIMIT_MIB << 20;
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-        .map_err(|err| bad_input!("cannot read {}: {err}", path.display()))?;
+    reader
+        .take(limit + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|err| unreadable(path, err))?;
     if bytes.len() as u64 > limit {
-        return Err(bad_input!(
-            "{} is larger than the limit of {LIMIT_MIB} MiB",
-            path.display()
-        ));
+        let cause = format!("it is larger than the limit of {LIMIT_MIB} MiB");
+        return Err(unreadable(path, cause));
     }
-    decode(&bytes).ok_or_else(|| bad_input!("{} is not a text file", path.display()))
+    decode(&bytes).ok_or_else(|| unreadable(path, "it is not a text file"))
 }
 
 fn decode(bytes: &[u8]) -> Option<String> {
@@ -58,6 +105,20 @@ mod tests {
         ] {
             assert_eq!(decode(bytes).as_deref(), Some("é\nb"));
         }
+    }
+
+    #[test]
+    fn a_pipe_can_be_read_twice() {
+        use std::{io::Write, os::fd::AsRawFd};
+
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        writer.write_all(b"once").unwrap();
+        drop(writer);
+        let path = format!("/dev/fd/{}", reader.as_raw_fd());
+        assert_eq!(
+            [(); 2].map(|()| read_text(&path).unwrap()),
+            ["once", "once"]
+        );
     }
 
     #[test]
