@@ -160,6 +160,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_release_is_found_in_a_real_menu() {
+        let config = include_str!("../../../tests/fixtures/campaign/grub.cfg");
+        let entry = menu_entry(config, "7.3-stock").unwrap();
+        let (submenu, entry) = entry.split_once('>').unwrap();
+        assert!(submenu.starts_with("gnulinux-advanced-"), "{submenu}");
+        assert!(entry.starts_with("gnulinux-7.3-stock-advanced-"), "{entry}");
+        assert!(menu_entry(config, "7.3-tuned")
+            .unwrap()
+            .contains(">gnulinux-7.3-tuned-adv"));
+        assert_eq!(menu_entry(config, "7.3"), None);
+    }
+
+    #[test]
     fn grubby_gives_an_id_or_else_a_title() {
         let info = "index=0\nkernel=\"/boot/vmlinuz-7.3.8-b\"\ntitle=\"B\"\nid=\"1f-7.3.8-b\"\n\
                     index=1\nkernel=/boot/vmlinuz-7.3.8\ntitle=Linux (7.3.8)\n\

@@ -44,15 +44,34 @@ const SILENCE: Duration = Duration::from_secs(900);
 /// A guest that says more than this is rebooting in a loop.
 const MAX_LINES: usize = 3000;
 
-fn fill_root(root: &Path, stock: &Kernel, tuned: &Kernel) -> Result<()> {
+/// Copies a kernel to `boot` with its name as its release, which a campaign knows it by.
+///
+/// The lab's kernels share one release, and a suffix is not worth a build.
+fn install_kernel(kernel: &Kernel, boot: &Path) -> Result<()> {
+    let mut image = fs::read(&kernel.vmlinux)?;
+    let release = format!("7.3-{}", kernel.name);
+    let field = format!(r"\x00{}\x00{{16}}", regex::escape(&kernel.release));
+    let field = regex::bytes::Regex::new(&field)?;
+    let places: Vec<_> = field
+        .find_iter(&image)
+        .map(|found| found.start() + 1..found.end())
+        .collect();
+    ensure!(!places.is_empty(), "vmlinux has no utsname");
+    for place in places {
+        image[place.clone()].fill(0);
+        image[place][..release.len()].copy_from_slice(release.as_bytes());
+    }
+    Ok(fs::write(boot.join(format!("vmlinux-{release}")), image)?)
+}
+
+fn fill_root(root: &Path, kernels: &[Kernel]) -> Result<()> {
     let packages = host::guest_root(&PACKAGES)?;
     host::output(Command::new("cp").arg("-a").arg(packages).arg(root))?;
     let read = |name| host::read_text(&host::asset(format!("tests/campaign/{name}"))?);
-    let plan = read("reboots.toml")?.replace("@stock@", &stock.release);
     let files = [
         ("root/install", read("install")?),
         ("root/user", read("user")?),
-        ("root/plan.toml", plan.replace("@tuned@", &tuned.release)),
+        ("root/plan.toml", read("reboots.toml")?),
         ("etc/systemd/system/trial.service", read("trial.service")?),
     ];
     host::copy_files(root, &files)?;
@@ -69,13 +88,9 @@ fn fill_root(root: &Path, stock: &Kernel, tuned: &Kernel) -> Result<()> {
         fs::create_dir_all(root.join(dir))?;
     }
     fs::copy(binary::build(false)?, root.join("root/lab"))?;
-    for kernel in [stock, tuned] {
-        fs::copy(
-            &kernel.vmlinux,
-            root.join(format!("boot/vmlinux-{}", kernel.release)),
-        )?;
-    }
-    Ok(())
+    kernels
+        .iter()
+        .try_for_each(|kernel| install_kernel(kernel, &root.join("boot")))
 }
 
 fn make_disk(disk: &Path, root: &Path) -> Result<()> {
@@ -109,7 +124,7 @@ struct Machine {
 
 impl Machine {
     /// Runs until the guest powers off or prints `cut`, and returns its console.
-    fn power_on(&mut self, installer: Option<&Kernel>, cut: &str) -> Result<String> {
+    fn power_on(&mut self, installer: Option<&Path>, cut: &str) -> Result<String> {
         let tools = Group::QEMU.fetch()?;
         let mut qemu = tools.command("qemu-system-ppc64")?;
         qemu.args(
@@ -124,7 +139,7 @@ impl Machine {
         if let Some(kernel) = installer {
             let cmdline = "root=/dev/vda2 rw console=hvc0 quiet selinux=0 init=/root/install";
             qemu.args(["-no-reboot", "-append", cmdline, "-kernel"])
-                .arg(&kernel.vmlinux);
+                .arg(kernel);
         }
         host::die_with_parent(&mut qemu, libc::SIGKILL);
         qemu.stdin(Stdio::null())
@@ -157,7 +172,7 @@ impl Machine {
         Ok(console)
     }
 
-    fn campaign(&mut self, stock: &Kernel) -> Result<String> {
+    fn campaign(&mut self, stock: &Path) -> Result<String> {
         let console = self.power_on(Some(stock), "Kernel panic")?;
         ensure!(
             console.contains("\ntrial: installed"),
@@ -200,14 +215,14 @@ impl Machine {
 /// Has the ppc64le binary run a campaign under real firmware, GRUB and systemd, through a kernel
 /// that panics and a power cut. Returns its table.
 pub fn reboots() -> Result<String> {
-    let (stock, tuned) = (Spec::new("stock").build()?, Spec::new("tuned").build()?);
+    let kernels = [Spec::new("stock").build()?, Spec::new("tuned").build()?];
     let scratch = tempfile::tempdir_in(host::cache()?)?;
     let (root, disk) = (scratch.path().join("root"), scratch.path().join("disk"));
-    fill_root(&root, &stock, &tuned)?;
+    fill_root(&root, &kernels)?;
     make_disk(&disk, &root)?;
     let path = host::log_path("campaign")?;
     let log = File::options().create(true).append(true).open(&path)?;
-    let table = Machine { disk, log }.campaign(&stock);
+    let table = Machine { disk, log }.campaign(&root.join("boot/vmlinux-7.3-stock"));
     table.with_context(|| format!("the console is in {}", path.display()))
 }
 

@@ -167,7 +167,7 @@ fn cyclictest(document: Value, log: &mut Log) -> Result<()> {
         log.set("cyclictest version", version);
     }
     if let Some(cmdline) = run.cmdline {
-        let options = regex!(r"^[^ ]*| --json[= ][^ ]*").replace_all(&cmdline, "");
+        let options = regex!(r"^[^ ]*| --json[= ].*?( -|$)").replace_all(&cmdline, "$1");
         log.set("cyclictest: options", options.trim());
     }
     for (field, key) in [

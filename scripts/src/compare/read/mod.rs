@@ -167,6 +167,10 @@ pub fn parse(bytes: &[u8], pattern: Option<&Pattern>) -> Result<Log> {
         // The output may itself have gone through the kernel's log.
         log = parse_text(&clean::without_kernel_times(&text), pattern)?;
     }
+    if log.figures.is_empty() && pattern.is_some() {
+        // The pattern may count on the tabs, indentation or time stamps that cleaning removes.
+        log = parse_text(&String::from_utf8_lossy(bytes), pattern)?;
+    }
     if !log.figures.is_empty() {
         Ok(log)
     } else if pattern.is_some() {

@@ -17,6 +17,8 @@ struct Run {
     /// The block that has not yet met its closing `min=` line.
     open: Option<&'static str>,
     seconds: Option<f64>,
+    /// Whether blocks have come at intervals, in which case the last may come twice.
+    periodic: bool,
 }
 
 impl Run {
@@ -66,9 +68,11 @@ pub fn read(text: &str, log: &mut Log) -> Result<()> {
             let seconds = regex!(r"runtime ([0-9]+) ").captures(line);
             let seconds = seconds.map(|found| number(&found[1])).transpose()?;
             // In the older program, only a clock that has started again shows a new run.
-            if kind == "latency" && seconds <= run.seconds {
+            let again = seconds < run.seconds || (seconds == run.seconds && !run.periodic);
+            if kind == "latency" && again {
                 run.finish(log)?;
             }
+            run.periodic = run.seconds.is_some() && seconds > run.seconds;
             run.blocks.insert(kind, Vec::new());
             (run.open, run.seconds) = (Some(kind), seconds);
         } else if let Some(kind) = run.open {

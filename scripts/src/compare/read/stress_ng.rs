@@ -75,6 +75,7 @@ pub fn read_text(text: &str, log: &mut Log) -> Result<()> {
             let fields: Vec<_> = message.split_whitespace().collect();
             let digits = |field: &str| field.starts_with(|c: char| c.is_ascii_digit());
             let is_row = fields.len() > 1
+                && !fields[0].ends_with(':')
                 && fields[1].parse::<u64>().is_ok()
                 && fields[2..].iter().take(5).all(|field| digits(field));
             if is_row && fields.len() >= 7 {

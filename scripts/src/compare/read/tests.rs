@@ -5,7 +5,8 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use super::*;
 
 /// Each fixture, with its count of figures and one of them.
-const FIXTURES: [(&str, usize, &str, f64); 18] = [
+const FIXTURES: [(&str, usize, &str, f64); 19] = [
+    ("written/stress-ng-new.log", 1, "stress-ng kill", 120000.0),
     ("real/stress-ng.log", 3, "stress-ng switch", 66896.04),
     (
         "real/stress-ng-timestamp.log",
@@ -89,6 +90,16 @@ fn one_console_log_can_hold_every_tool_twice() {
 }
 
 #[test]
+fn an_old_schbench_run_gives_its_last_block() {
+    let block = |(seconds, p99)| {
+        format!("Latency percentiles (usec) runtime {seconds} (s)\n*99.0th: {p99}\nmin=1, max=9\n")
+    };
+    let log = [(10, 1), (20, 2), (20, 3), (20, 4), (10, 5), (20, 6)].map(block);
+    let values: Vec<_> = figures(&log.concat()).iter().map(|f| f.value).collect();
+    assert_eq!(values, [3.0, 4.0, 6.0]);
+}
+
+#[test]
 fn errors_name_the_cause() {
     let changed = |file, from, to| fixture(file).replace(from, to);
     for (text, cause) in [
@@ -150,6 +161,11 @@ fn a_pattern_reads_each_match() {
     let found: Vec<_> = log.figures.iter().map(|f| (f.value, f.better)).collect();
     assert_eq!(found, [(1.5, Better::Higher), (2.0, Better::Higher)]);
     assert!(parse(b"nothing\n", Some(&pattern)).is_err());
+    let tabbed = Pattern::new(r"^\trate\t([0-9]+)", "mine", "ops/s", None).unwrap();
+    assert_eq!(
+        parse(b"\trate\t7\n", Some(&tabbed)).unwrap().figures[0].value,
+        7.0
+    );
     assert!(Pattern::new("no group", "mine", "s", None).is_err());
 }
 
