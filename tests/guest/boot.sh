@@ -5,7 +5,7 @@
 #
 # The kernel boots, is the one that was asked for, and does some work.
 
-# shellcheck source=lib.sh
+# shellcheck source-path=SCRIPTDIR disable=SC2317 # run_tests calls the functions
 . "$(dirname "$0")/lib.sh"
 
 selinux_enforces() {

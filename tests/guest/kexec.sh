@@ -14,7 +14,7 @@
 # Starts a second kernel under load: by kexec (jump), or as the crash kernel
 # after a panic or a system reset (nmi). Only the second kernel prints KTAP.
 
-# shellcheck source=lib.sh
+# shellcheck source-path=SCRIPTDIR disable=SC2317 # run_tests calls the functions
 . "$(dirname "$0")/lib.sh"
 
 how=$1

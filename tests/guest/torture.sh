@@ -11,7 +11,7 @@
 # The kernel's own torture tests. A test runs for its time and then until it
 # has made progress, since one that never got going reports success too.
 
-# shellcheck source=lib.sh
+# shellcheck source-path=SCRIPTDIR disable=SC2317 # run_tests calls the functions
 . "$(dirname "$0")/lib.sh"
 
 # The number after the pattern $1, in the latest statistics.
@@ -58,7 +58,7 @@ locktorture() {
 	unit=acquisitions
 	for type in spin_lock spin_lock_irq rw_lock mutex_lock percpu_rwsem_lock; do
 		torture locktorture $((STRESS_SECONDS / 5)) 'Writes: *Total:' 20 \
-			torture_type=$type long_hold=1 nwriters_stress=4
+			torture_type="$type" long_hold=1 nwriters_stress=4
 	done
 }
 

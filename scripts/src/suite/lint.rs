@@ -22,11 +22,19 @@ const PROGRAMS: [(&str, &str); 2] = [
 ];
 
 /// What checkpatch may say about a patch, and why.
-const PATCH_EXCEPTIONS: [&str; 2] = [
+const PATCH_EXCEPTIONS: [&str; 6] = [
     // Signing off is for the person who sends the series.
     "MISSING_SIGN_OFF",
     // MAINTAINERS covers all of arch/powerpc already.
     "FILE_PATH_CHANGES",
+    // checkpatch misreads `asm volatile` in a macro as an expression, and `asm_inline volatile`
+    // as a type.
+    "COMPLEX_MACRO",
+    "VOLATILE",
+    // Generic code fixes the arguments of init_task_preempt_count() and its like.
+    "MACRO_ARG_UNUSED",
+    // The first patch edits the definition of BUG() itself.
+    "AVOID_BUG",
 ];
 
 pub fn cases() -> Result<Vec<Case>> {
@@ -94,6 +102,8 @@ fn checkpatch(exceptions: &[&str]) -> Result<Command> {
     let tree = Options::default().source_tree()?;
     let mut perl = host::tool("perl")?;
     perl.arg(tree.join("scripts/checkpatch.pl"));
+    // checkpatch takes any file that git tracks for source, even a patch.
+    perl.env("GIT_DIR", tree.join("no-git"));
     perl.arg("--root").arg(tree);
     perl.args(["--terse", "--no-summary", "--show-types", "--color=never"]);
     perl.args(exceptions.iter().map(|kind| format!("--ignore={kind}")));
