@@ -13,9 +13,13 @@ mod boots;
 mod commands;
 mod compile;
 mod counts;
+mod faults;
 mod lint;
+mod model;
 mod pch;
+mod scan;
 mod scripted;
+mod selftest;
 mod series;
 mod tools;
 mod trials;
@@ -43,10 +47,14 @@ const AREAS: &[fn() -> Result<Vec<Case>>] = &[
     commands::cases,
     trials::cases,
     // The series and the module
+    selftest::cases,
+    scan::cases,
+    model::cases,
     scripted::cases,
     boots::cases,
     counts::cases,
     compile::cases,
+    faults::cases,
 ];
 
 #[derive(clap::Args)]

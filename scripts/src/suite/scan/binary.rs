@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The code and symbols of vmlinux or a module.
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use anyhow::{Context, Result};
+use object::{
+    elf::R_PPC64_REL24, Endian, Object, ObjectSection, ObjectSymbol, RelocationFlags,
+    RelocationTarget, SectionKind,
+};
+
+use super::Insn;
+
+/// A section of instructions.
+#[derive(Default)]
+pub struct Text {
+    pub insns: Vec<Insn>,
+    /// Each name, by the index of its instruction.
+    pub symbols: BTreeMap<usize, String>,
+}
+
+impl Text {
+    /// Names an instruction as `function+0x10`.
+    pub fn place(&self, index: usize) -> String {
+        let symbol = self.symbols.range(..=index).next_back();
+        let (start, name) = symbol.map_or((0, "?"), |(start, name)| (*start, name));
+        format!("{name}+{:#x}", 4 * (index - start))
+    }
+}
+
+pub struct Binary {
+    pub texts: Vec<Text>,
+    /// The symbols that a module calls through a stub.
+    pub stub_calls: Vec<String>,
+    offsets: BTreeMap<String, i64>,
+}
+
+impl Binary {
+    pub fn read(path: &Path) -> Result<Self> {
+        let data = fs::read(path).map_err(anyhow::Error::from);
+        data.and_then(|data| Self::parse(&data))
+            .with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    fn parse(data: &[u8]) -> Result<Self> {
+        let file = object::File::parse(data)?;
+        let word = |bytes: &[u8; 4]| file.endianness().read_u32_bytes(*bytes);
+
+        let (mut texts, mut stub_calls) = (BTreeMap::new(), Vec::new());
+        for section in file.sections().filter(|s| s.kind() == SectionKind::Text) {
+            let words = section.data()?.as_chunks().0.iter();
+            let text = Text {
+                insns: words.map(word).map(Insn).collect(),
+                ..Text::default()
+            };
+            texts.insert(section.index().0, text);
+            for (_, relocation) in section.relocations() {
+                if let (
+                    RelocationFlags::Elf {
+                        r_type: R_PPC64_REL24,
+                    },
+                    RelocationTarget::Symbol(index),
+                ) = (relocation.flags(), relocation.target())
+                {
+                    let symbol = file.symbol_by_index(index)?;
+                    if symbol.is_undefined() {
+                        stub_calls.push(symbol.name()?.to_owned());
+                    }
+                }
+            }
+        }
+
+        let mut offsets = BTreeMap::new();
+        for symbol in file.symbols() {
+            let (name, Some(index)) = (symbol.name()?, symbol.section_index()) else {
+                continue;
+            };
+            let section = file.section_by_index(index)?;
+            let at = symbol.address().wrapping_sub(section.address()) as usize;
+            if let Some(field) = name.strip_prefix("offset_of_") {
+                let bytes = section.data()?.get(at..).and_then(<[u8]>::first_chunk);
+                offsets.extend(bytes.map(|bytes| (field.to_owned(), word(bytes).into())));
+            } else if let Some(text) = texts.get_mut(&index.0).filter(|_| symbol.size() > 0) {
+                text.symbols.insert(at / 4, name.to_owned());
+            }
+        }
+        Ok(Self {
+            texts: texts.into_values().collect(),
+            stub_calls,
+            offsets,
+        })
+    }
+
+    /// Returns the value of the constant `offset_of_FIELD` in `sequences.c`.
+    pub fn offset_of(&self, field: &str) -> Result<i64> {
+        let offset = self.offsets.get(field).copied();
+        offset.with_context(|| format!("the kernel has no {field}; is its count in the PACA?"))
+    }
+}

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Scans machine code for an access to the count or the flag that is not one word at r13.
+//!
+//! It follows copies of r13 through registers, branches and direct calls. It cannot see a pointer
+//! that was loaded from memory, as `paca_ptrs[cpu]` is, or an indexed access.
+
+mod binary;
+mod insn;
+mod rules;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{ensure, Result};
+
+pub(super) use binary::{Binary, Text};
+pub(super) use insn::Insn;
+use rules::{Findings, THUNKS};
+
+use super::{selftest, Case, Cx, Part};
+use crate::{
+    build::{Kernel, Spec},
+    host,
+};
+
+/// The module whose functions the model runs, and which holds the fields' offsets.
+pub(super) const SEQUENCES: &str = "tests/faults/sequences";
+
+pub fn cases() -> Result<Vec<Case>> {
+    let case = |(part, name, kernel, flavor)| {
+        let spec = Spec::new(kernel).flavor(flavor);
+        let built = spec.clone();
+        // With nothing to remember it by, it runs every time: it is quick, and reads many inputs.
+        Case::new(part, format!("scan/{name}"), move |cx| {
+            whole(cx, &built.build()?)
+        })
+    };
+    let cases = [
+        (Part::Quick, "paca", "paca", "base"),
+        (Part::Quick, "tuned", "tuned", "base"),
+        (Part::Full, "tuned-gcc", "tuned", "distro"),
+        (Part::Full, "tuned-debug", "tuned", "debug"),
+    ];
+    Ok(cases.map(case).into())
+}
+
+/// Builds `sequences.ko` from `source`, which is `SEQUENCES` or a copy of it.
+pub(super) fn sequences(kernel: &Kernel, source: &Path) -> Result<PathBuf> {
+    Ok(kernel.modules(source)?.join("sequences.ko"))
+}
+
+/// Scans vmlinux, its own modules and the project's.
+fn whole(cx: &Cx, kernel: &Kernel) -> Result<()> {
+    let mut files = vec![kernel.vmlinux.clone()];
+    for object in host::read_text(&kernel.dir.join("modules.order"))?.lines() {
+        files.push(kernel.dir.join(object).with_extension("ko"));
+    }
+    files.extend(kernel.bench_module()?);
+    if kernel.enabled("RUST") {
+        files.push(selftest::module(kernel, &host::asset(selftest::SOURCE)?)?);
+    }
+    let found = scan(&sequences(kernel, &host::asset(SEQUENCES)?)?, &files)?;
+    cx.note(format!(
+        "{} files: {} accesses at r13, {} copies of r13 followed, {} calls of a thunk",
+        files.len() + 1,
+        found.accesses,
+        found.copies,
+        found.thunk_calls
+    ));
+    let shown = &found.faults[..found.faults.len().min(20)];
+    ensure!(
+        shown.is_empty(),
+        "{} faults:\n{}",
+        found.faults.len(),
+        shown.join("\n")
+    );
+    // Every kernel has thousands. To find few would mean that the scan is blind.
+    ensure!(
+        found.accesses >= 1000,
+        "too few accesses to the count were found"
+    );
+    let has_thunks = kernel.enabled("PPC_PREEMPT_THUNKS");
+    ensure!(
+        has_thunks == (found.thunk_calls > 0),
+        "the calls of the thunks were not found"
+    );
+    Ok(())
+}
+
+/// Returns the faults in `sequences.ko` alone.
+pub(super) fn faults(sequences: &Path) -> Result<Vec<String>> {
+    Ok(scan(sequences, &[])?.faults)
+}
+
+fn scan(sequences: &Path, others: &[PathBuf]) -> Result<Findings> {
+    let layout = Binary::read(sequences)?;
+    let words = [layout.offset_of("count")?, layout.offset_of("flag")?];
+    let mut findings = Findings::default();
+    for path in others.iter().map(PathBuf::as_path).chain([sequences]) {
+        let (binary, known) = (Binary::read(path)?, findings.faults.len());
+        for text in &binary.texts {
+            findings.scan(text, words);
+        }
+        let stubs = binary.stub_calls.iter();
+        let stubs = stubs.filter(|name| THUNKS.contains(&name.as_str()));
+        findings
+            .faults
+            .extend(stubs.map(|name| format!("{name} is called through a stub")));
+        let file = path.file_name().unwrap_or_default().display();
+        for fault in &mut findings.faults[known..] {
+            *fault = format!("{file}: {fault}");
+        }
+    }
+    Ok(findings)
+}

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Boots the self-test module of `tests/selftest`, and the BPF test of `tests/bpf`.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::Result;
+
+use super::{Case, Part};
+use crate::{
+    build::{Kernel, Spec},
+    guest::{Guest, Machine},
+    host,
+};
+
+pub(super) const SOURCE: &str = "tests/selftest";
+const BPF_SOURCE: &str = "tests/bpf/rcu.c";
+
+/// Runs every test in lazy mode, and in full mode those that the mode can change.
+const BOTH_MODES: &str = r#"
+echo "KTAP version 1"
+echo "1..2"
+number=0
+for run in lazy "full fold_ irq_ mode_"; do
+	./run.sh -m $run >output && verdict=ok || verdict="not ok"
+	sed 's/^/  /' output
+	echo "$verdict $((number += 1)) ${run%% *}"
+done
+"#;
+
+/// The machine is the guest's default unless a case changes it.
+type Setup = fn(Guest) -> Guest;
+
+pub fn cases() -> Result<Vec<Case>> {
+    let case = |part, name: &str, spec: Spec, script: &'static str, setup: Setup| {
+        let built = spec.clone();
+        let case = Case::new(part, format!("selftest/{name}"), move |cx| {
+            let kernel = built.build()?;
+            let module = module(&kernel, &host::asset(SOURCE)?)?;
+            cx.ktap(setup(guest(&kernel, &module)?.script(script)))
+        });
+        case.kernel(spec)
+            .input(SOURCE)
+            .source(include_str!("selftest.rs"))
+    };
+    let (tuned, debug) = (Spec::new("tuned"), Spec::new("tuned").flavor("debug"));
+    let full =
+        |name, spec: &Spec, script, setup| case(Part::Full, name, spec.clone(), script, setup);
+    let races = "./run.sh race_";
+
+    let quick = |name| {
+        case(Part::Quick, name, Spec::new(name), BOTH_MODES, |guest| {
+            guest
+        })
+    };
+    let mut cases = Vec::from(["stock", "paca", "tuned"].map(quick));
+    cases.extend([
+        full(
+            "races-paca",
+            &Spec::new("paca"),
+            races,
+            Guest::one_insn_per_tb,
+        ),
+        full("races-tuned", &tuned, races, Guest::one_insn_per_tb),
+        full("power9-hash", &tuned, "./run.sh", |guest| {
+            guest.cpu("power9").hash_mmu()
+        }),
+        full("debug", &debug, BOTH_MODES, |guest| guest),
+        full("debug-powernv", &debug, "./run.sh", |guest| {
+            guest.machine(Machine::Powernv)
+        }),
+        bpf(debug.clone()),
+    ]);
+    Ok(cases)
+}
+
+fn bpf(spec: Spec) -> Case {
+    let built = spec.clone();
+    let case = Case::full("bpf/rcu", move |cx| {
+        let program = host::compile_guest_c(BPF_SOURCE, &[])?;
+        let guest = Guest::new(&built.build()?).module(false).cpus(2);
+        cx.ktap(guest.put(program).script("./rcu"))
+    });
+    case.kernel(spec)
+        .input(BPF_SOURCE)
+        .source(include_str!("selftest.rs"))
+}
+
+/// Builds the module from `source`, which is `SOURCE` or a copy of it.
+pub(super) fn module(kernel: &Kernel, source: &Path) -> Result<PathBuf> {
+    Ok(kernel.modules(source)?.join("preempt_selftest.ko"))
+}
+
+/// Returns a guest that has `module` and `run.sh`.
+pub(super) fn guest(kernel: &Kernel, module: &Path) -> Result<Guest> {
+    let guest = Guest::new(kernel).module(false).selinux(false).cpus(2);
+    let guest = guest.put(module).put(host::asset(SOURCE)?.join("run.sh"));
+    Ok(guest.timeout(Duration::from_secs(30 * 60)))
+}

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! An MMIO write under a spinlock leaves a barrier pending, and the unlock takes it.
+
+use crate::{
+    harness::{in_hardirq, mostly, require, Slot},
+    sys::{
+        ffi::{self, st_mmiowb_pending as pending},
+        section::{Section, IRQ, RAW_SPIN, SPIN, SPINLOCKS, SPIN_IRQSAVE},
+    },
+    Outcome,
+};
+
+/// Writes, and tells whether the barrier is then pending. An interrupt's unlock would take it.
+fn write() -> bool {
+    IRQ.hold(|| {
+        ffi::st_mmio_write();
+        pending()
+    })
+}
+
+/// Writes under `lock`, and tells whether the unlock took the barrier.
+fn write_under(lock: &Section) -> Outcome<bool> {
+    check!(
+        lock.hold(write),
+        "no barrier is pending after a write under {}",
+        lock.name
+    );
+    Ok(!pending())
+}
+
+/// An interrupt's own MMIO can leave another barrier pending just after the unlock.
+fn unlock_takes_it(round: impl FnMut() -> Outcome<bool>) -> Outcome {
+    require(cfg!(CONFIG_MMIOWB), "the kernel does not track MMIO writes")?;
+    mostly("the unlock took the barrier", round)
+}
+
+pub(crate) fn every_lock() -> Outcome {
+    SPINLOCKS
+        .iter()
+        .try_for_each(|lock| unlock_takes_it(|| write_under(lock)))
+}
+
+pub(crate) fn nested() -> Outcome {
+    unlock_takes_it(|| {
+        let inner_took_it = SPIN.hold(|| {
+            let took_it = write_under(&RAW_SPIN)?;
+            check!(
+                write(),
+                "no barrier is pending after the inner lock has come and gone"
+            );
+            Ok(took_it)
+        })?;
+        Ok(inner_took_it && !pending())
+    })
+}
+
+pub(crate) fn interrupt() -> Outcome {
+    unlock_takes_it(|| {
+        let took_it = Slot::new();
+        in_hardirq(|| {
+            if let Ok(yes) = write_under(&SPIN_IRQSAVE) {
+                took_it.set(yes);
+            }
+        });
+        check!(took_it.get().is_some(), "that was in an interrupt");
+        Ok(took_it.get() == Some(1))
+    })
+}

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Code whose shape matters: leaf functions that take a slow path, and a tight loop. */
+#include <linux/kallsyms.h>
+#include <linux/preempt.h>
+#include <linux/rcupdate.h>
+#include <linux/sched.h>
+#include <linux/spinlock.h>
+#include <linux/stacktrace.h>
+
+#include "call.h"
+
+/* As Path in ffi.rs. */
+enum st_path { ST_PREEMPT, ST_NOTRACE, ST_RCU, ST_SPIN_UNLOCK, ST_IRQ_RESTORE };
+
+/* More values than there are volatile registers, so the red zone is used too. */
+#define EACH_VALUE(f)						\
+	f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7) f(8) f(9)	\
+	f(10) f(11) f(12) f(13) f(14) f(15)
+#define LOAD(n)		u64 value##n = READ_ONCE(from[n]);
+#define STORE(n)	WRITE_ONCE(to[n], value##n);
+
+#define LEAF(name, leave)						\
+noinline notrace void st_leaf_##name(const u64 *from, u64 *to)		\
+{									\
+	EACH_VALUE(LOAD)						\
+	leave;								\
+	EACH_VALUE(STORE)						\
+}
+
+LEAF(preempt, preempt_enable())
+LEAF(notrace, preempt_enable_notrace())
+LEAF(rcu, __rcu_read_unlock())
+
+static DEFINE_RAW_SPINLOCK(leaf_lock);
+
+/*
+ * Enters a section, calls @provoke, and has a leaf function leave it. The
+ * module's own leaves carry the values from @from to @to across the slow path.
+ */
+noinline void st_leaf_caller(enum st_path path, const struct st_call *provoke,
+			     const u64 *from, u64 *to)
+{
+	unsigned long flags;
+
+	switch (path) {
+	case ST_PREEMPT:
+		preempt_disable();
+		st_call(provoke);
+		st_leaf_preempt(from, to);
+		break;
+	case ST_NOTRACE:
+		preempt_disable_notrace();
+		st_call(provoke);
+		st_leaf_notrace(from, to);
+		break;
+	case ST_RCU:
+		__rcu_read_lock();
+		st_call(provoke);
+		st_leaf_rcu(from, to);
+		break;
+	case ST_SPIN_UNLOCK:
+		raw_spin_lock(&leaf_lock);
+		st_call(provoke);
+		raw_spin_unlock(&leaf_lock);
+		break;
+	case ST_IRQ_RESTORE:
+		local_irq_save(flags);
+		st_call(provoke);
+		local_irq_restore(flags);
+		break;
+	}
+	barrier();	/* No tail call: the stack trace must name this function. */
+}
+
+void st_probe(u64 *state, void (*thunk)(void));
+
+/* Likewise, but leaves the section by hand and has st_probe() call the thunk. */
+bool st_probe_caller(enum st_path path, const struct st_call *provoke, u64 *state)
+{
+#ifdef CONFIG_PPC_PREEMPT_THUNKS
+	if (path == ST_PREEMPT || path == ST_NOTRACE) {
+		preempt_disable();
+		st_call(provoke);
+		preempt_count_dec();
+		st_probe(state, path == ST_PREEMPT ? preempt_schedule_thunk :
+						     preempt_schedule_notrace_thunk);
+		return true;
+	}
+#endif
+#ifdef CONFIG_PREEMPT_RCU_INLINE
+	if (path == ST_RCU) {
+		__rcu_read_lock();
+		st_call(provoke);
+		rcu_preempt_depth_add(-1);
+		st_probe(state, rcu_read_unlock_thunk);
+		return true;
+	}
+#endif
+	return false;
+}
+
+unsigned int st_stack_trace(struct task_struct *task, unsigned long *entries, unsigned int size)
+{
+#ifdef CONFIG_STACKTRACE
+	return stack_trace_save_tsk(task, entries, size, 0);
+#else
+	return 0;
+#endif
+}
+
+/* Copies the name of the function that holds @address, and returns its length. */
+size_t st_symbol(unsigned long address, char *name, size_t size)
+{
+	char symbol[KSYM_SYMBOL_LEN];
+	size_t len;
+
+	sprint_symbol_no_offset(symbol, address);
+	len = min(strcspn(symbol, " ."), size);
+	memcpy(name, symbol, len);
+	return len;
+}
+
+/*
+ * Disables and enables preemption until @state is not zero, and returns what it
+ * was right after an enable. Returns -1 if the count is ever wrong.
+ */
+int st_race_loop(const atomic_t *state)
+{
+	int inside, seen;
+
+	do {
+		preempt_disable();
+		inside = preempt_count();
+		preempt_enable();
+		seen = atomic_read(state);
+		if (inside != PREEMPT_DISABLE_OFFSET || preempt_count())
+			return -1;
+	} while (!seen);
+	return seen;
+}
