@@ -24,7 +24,7 @@
 #include "workload.h"
 
 /* The branch makes the no-op the first instruction of a translation block. */
-#define MARKER(n) asm volatile("b 1f\n1: rlwimi 0,0,0,11," #n : : : "memory")
+#define MARKER(n) ({ asm volatile("b 1f\n1: rlwimi 0,0,0,11," #n : : : "memory"); })
 
 #define MAX_HELPERS 4096
 #define SETTLE_US 200000

@@ -4,7 +4,7 @@
 //!
 //! | Argument | Meaning |
 //! |---|---|
-//! | `out=FILE` | Gets one line of JSON for each pair of markers. |
+//! | `out=FILE` | Gets two lines of JSON for each pair of markers. |
 //! | `tick=HEX` | The address of the tick handler, which is counted apart. |
 //! | `profile=HEX` | Count by stack and address too. The address is that of `_switch`. |
 //!
@@ -136,7 +136,7 @@ impl Plugin {
             }
             Entry::StopMarker => {
                 if let Some(window) = self.window.take() {
-                    if let Err(cause) = writeln!(self.out, "{}", window.to_json()) {
+                    if let Err(cause) = self.out.write_all(window.to_json().as_bytes()) {
                         eprintln!("instruction counter: cannot write a count: {cause}");
                     }
                 }

@@ -94,17 +94,11 @@ impl Window {
         }
     }
 
-    /// One line of JSON, which `scripts/src/measure/counter.rs` reads.
+    /// The totals and then the profile, as two lines of JSON for `scripts/src/measure/sample.rs`.
     pub fn to_json(&self) -> String {
-        let (frames, sites) = self
-            .profile
-            .as_ref()
-            .map(Profile::lists)
-            .unwrap_or_default();
-        format!(
-            r#"{{"kernel":{},"user":{},"tick":{},"frames":{frames:?},"sites":{sites:?}}}"#,
-            self.kernel, self.user, self.tick
-        )
+        let (kernel, user, tick) = (self.kernel, self.user, self.tick);
+        let profile = self.profile.as_ref().map_or("{}".into(), Profile::to_json);
+        format!("{{\"kernel\":{kernel},\"user\":{user},\"tick\":{tick}}}\n{profile}\n")
     }
 }
 
@@ -119,25 +113,26 @@ impl Profile {
         self.runs.entry(run).or_insert((block, 0)).1 += 1;
     }
 
-    /// `[parent, site]` for each frame, and `[frame, address, word, executed, called]` for each
-    /// instruction on each stack.
-    fn lists(&self) -> (Vec<[u64; 2]>, Vec<[u64; 5]>) {
-        let mut sites = BTreeMap::<_, (u64, u64)>::new();
+    fn to_json(&self) -> String {
+        let mut sites = BTreeMap::new();
+        let mut blocks = BTreeMap::new();
         for (run, (block, count)) in &self.runs {
+            let empty = [run.frame as u64, block.address, 0];
+            let entry = blocks.entry((run.frame, block.address)).or_insert(empty);
+            entry[2] += count * run.retired as u64;
             for (i, insn) in block.insns[..run.retired].iter().enumerate() {
-                let key = (run.frame as u64, insn.address, insn.word);
-                let (executed, called) = sites.entry(key).or_default();
-                *executed += count;
-                *called += count * u64::from(i == 0 && run.called);
+                let empty = [insn.address, insn.word, 0, 0];
+                let entry = sites.entry((insn.address, insn.word)).or_insert(empty);
+                entry[2] += count;
+                entry[3] += count * u64::from(i == 0 && run.called);
             }
         }
         let frames = self.stacks.frames.iter();
-        (
-            frames.map(|f| [f.parent as u64, f.site]).collect(),
-            sites
-                .into_iter()
-                .map(|((frame, address, word), (n, called))| [frame, address, word, n, called])
-                .collect(),
+        format!(
+            r#"{{"sites":{:?},"blocks":{:?},"frames":{:?}}}"#,
+            Vec::from_iter(sites.values()),
+            Vec::from_iter(blocks.values()),
+            Vec::from_iter(frames.map(|frame| [frame.parent as u64, frame.site]))
         )
     }
 }

@@ -178,10 +178,6 @@ fn digest(dir: &str, files: &[&str]) -> Result<String> {
 
 fn read(dir: &Path) -> Result<Vec<Window>> {
     let path = dir.join(COUNTS);
-    let parse = || -> Result<_> {
-        let text = fs::read_to_string(&path)?;
-        let windows = text.lines().map(serde_json::from_str);
-        Ok(windows.collect::<Result<_, _>>()?)
-    };
+    let parse = || Window::parse_all(&fs::read_to_string(&path)?);
     parse().with_context(|| format!("cannot read the plugin's counts in {}", path.display()))
 }

@@ -56,22 +56,22 @@ impl Trace {
 
     fn stop(mut self) -> super::Window {
         self.run(USER, &[STOP_MARKER]);
-        let window: super::Window = serde_json::from_str(&self.window.to_json()).unwrap();
-        let by_address: u64 = window.sites.iter().map(|site| site.executed).sum();
-        assert_eq!(by_address, window.kernel);
+        let mut windows = super::Window::parse_all(&self.window.to_json()).unwrap();
+        let window = windows.remove(0);
+        let detail = window.detail().unwrap();
+        let by_address: u64 = detail.sites.iter().map(|site| site.executed).sum();
+        let by_stack: u64 = detail.blocks.iter().map(|block| block.2).sum();
+        assert_eq!([by_address, by_stack], [window.kernel; 2]);
         window
     }
 }
 
 /// The call sites on the stack when `address` ran, innermost first, and how often it was called.
 fn stack_at(window: &super::Window, address: u64) -> (Vec<u64>, u64) {
-    let site = window.sites.iter().find(|s| s.address == address).unwrap();
-    let (mut frame, mut calls) = (site.frame, Vec::new());
-    while frame != 0 {
-        calls.push(window.frames[frame].1);
-        frame = window.frames[frame].0;
-    }
-    (calls, site.called)
+    let detail = window.detail().unwrap();
+    let site = detail.sites.iter().find(|s| s.address == address).unwrap();
+    let block = detail.blocks.iter().find(|b| b.1 == address).unwrap();
+    (detail.stack(block.0), site.called)
 }
 
 #[test]

@@ -2,6 +2,9 @@
 
 //! From the plugin's counts to a cost per operation.
 
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::{Workload, INSTRUCTIONS};
@@ -14,15 +17,54 @@ pub struct Window {
     pub user: u64,
     /// Instructions in the tick handler, which are not in `kernel`.
     pub tick: u64,
-    /// The tree of call stacks: each frame's parent and call site. Frame 0 is the empty stack.
-    pub(super) frames: Vec<(usize, u64)>,
-    pub(super) sites: Vec<Site>,
+    /// A [`Detail`] as JSON. It is large, and few windows' are wanted.
+    #[serde(skip)]
+    detail: Arc<str>,
 }
 
-/// One kernel instruction on one call stack.
-#[derive(Clone, Debug, Deserialize)]
+impl Window {
+    /// Reads the plugin's output.
+    pub(super) fn parse_all(text: &str) -> Result<Vec<Self>> {
+        let lines: Vec<_> = text.lines().collect();
+        let window = |pair: &[&str]| {
+            Ok(Self {
+                detail: pair[1].into(),
+                ..serde_json::from_str(pair[0])?
+            })
+        };
+        lines.chunks_exact(2).map(window).collect()
+    }
+
+    pub(super) fn detail(&self) -> Result<Detail> {
+        serde_json::from_str(&self.detail).context("cannot read the plugin's profile")
+    }
+}
+
+/// Where a window's kernel instructions were.
+#[derive(Debug, Deserialize)]
+pub(super) struct Detail {
+    pub sites: Vec<Site>,
+    /// A frame, the address of a block, and the instructions that it retired on that stack.
+    pub blocks: Vec<(usize, u64, u64)>,
+    /// The tree of call stacks: each frame's parent and call site. Frame 0 is the empty stack.
+    pub frames: Vec<(usize, u64)>,
+}
+
+impl Detail {
+    /// The call sites on the stack that ends in `frame`, innermost first.
+    pub fn stack(&self, mut frame: usize) -> Vec<u64> {
+        let mut sites = Vec::new();
+        while frame != 0 {
+            sites.push(self.frames[frame].1);
+            frame = self.frames[frame].0;
+        }
+        sites
+    }
+}
+
+/// One kernel instruction.
+#[derive(Debug, Deserialize)]
 pub(super) struct Site {
-    pub frame: usize,
     pub address: u64,
     pub word: u64,
     pub executed: u64,

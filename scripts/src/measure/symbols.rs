@@ -77,13 +77,11 @@ fn plain(name: &str) -> &str {
     }
 }
 
-/// The bytes of code that stay in memory after boot. Padding to the next section is left out.
+/// The bytes of code that stay in memory after boot.
 pub fn text_size(kernel: &Kernel) -> Result<u64> {
     with_elf(&kernel.vmlinux, |elf| {
         let text = elf.section_by_name(".text").context("it has no .text")?;
-        let code = text.data()?;
-        let padding = code.rchunks(4).take_while(|word| word == &[0; 4]).count();
-        Ok((code.len() - 4 * padding) as u64)
+        Ok(text.size())
     })
 }
 

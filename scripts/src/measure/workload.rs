@@ -165,7 +165,10 @@ impl Workload {
     }
 
     fn stress_ng(selinux: bool) -> Self {
-        let command = "stress-ng --kill 1 --kill-ops {} --no-rand-seed --quiet";
+        // The stressor signals a child. In the fair class on one CPU, chance decides whether each
+        // signal switches to the child, and that moves the count by a third.
+        let command = "stress-ng --kill 1 --kill-ops {} --sched fifo --sched-prio 1 \
+            --no-rand-seed --quiet";
         Self {
             selinux,
             ..Self::new(Some("stress-ng"), command.into(), 20, 220)

@@ -127,7 +127,7 @@ impl<'a> Difference<'a> {
     pub fn folded(&self) -> [(String, String); 3] {
         let mut texts: [String; 3] = Default::default();
         for (stack, sides) in pair_up(self.profiles.each_ref().map(Profile::by_stack)) {
-            let [a, b] = sides.map(|counts| counts[0].max(0));
+            let [a, b] = sides.map(|count| count.max(0));
             for (text, count) in texts.iter_mut().zip([a, b]).filter(|side| side.1 > 0) {
                 *text += &format!("{stack} {count}\n");
             }
@@ -145,8 +145,8 @@ impl<'a> Difference<'a> {
     }
 }
 
-fn pair_up<K: Into<String>>(sides: [BTreeMap<K, Counts>; 2]) -> BTreeMap<String, [Counts; 2]> {
-    let mut pairs = BTreeMap::<String, [Counts; 2]>::new();
+fn pair_up<K: Into<String>, V: Default>(sides: [BTreeMap<K, V>; 2]) -> BTreeMap<String, [V; 2]> {
+    let mut pairs = BTreeMap::<String, [V; 2]>::new();
     for (i, side) in sides.into_iter().enumerate() {
         for (key, counts) in side {
             pairs.entry(key.into()).or_default()[i] = counts;

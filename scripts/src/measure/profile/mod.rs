@@ -118,7 +118,8 @@ fn measure(kernel: &Kernel, workload: &Workload, reuse: bool) -> Result<Profile>
     let profile = Profile {
         kernel: kernel.name.clone(),
         symbols: Symbols::read(&kernel.vmlinux)?,
-        sample: cost.median,
+        few: cost.median.few.detail()?,
+        many: cost.median.many.detail()?,
         operations: workload.operations(),
     };
     let total = profile.per_operation(profile.by_function().values().map(|c| c[0]).sum());

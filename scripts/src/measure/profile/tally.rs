@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use super::access::{access, Access};
-use crate::measure::sample::{Sample, Site, Window};
+use crate::measure::sample::{Detail, Site};
 use crate::measure::symbols::Symbols;
 
 /// What is counted, in the order of [`Counts`].
@@ -17,7 +17,9 @@ pub type Counts = [i64; 4];
 pub struct Profile {
     pub kernel: String,
     pub symbols: Symbols,
-    pub sample: Sample,
+    /// The two windows of the median sample.
+    pub few: Detail,
+    pub many: Detail,
     pub operations: u64,
 }
 
@@ -27,33 +29,41 @@ impl Profile {
     }
 
     pub fn by_function(&self) -> BTreeMap<&str, Counts> {
-        self.tally(|_, site| self.symbols.function(site.address))
+        self.tally(|site| self.symbols.function(site.address))
     }
 
     pub fn by_address(&self) -> BTreeMap<u64, Counts> {
-        self.tally(|_, site| site.address)
+        self.tally(|site| site.address)
     }
 
-    /// Keyed by the functions on the stack, outermost first, joined by semicolons. A function
-    /// that left by a tail call is not among them.
-    pub fn by_stack(&self) -> BTreeMap<String, Counts> {
-        self.tally(|window, site| {
-            let mut names = vec![self.symbols.function(site.address)];
-            let mut frame = site.frame;
-            while frame != 0 {
-                let (parent, call) = window.frames[frame];
-                names.push(self.symbols.function(call));
-                frame = parent;
+    /// Instructions by the functions on the stack, outermost first, joined by semicolons. A
+    /// function that left by a tail call is not among them.
+    pub fn by_stack(&self) -> BTreeMap<String, i64> {
+        let mut stacks = BTreeMap::new();
+        for (detail, sign) in self.signed() {
+            let mut leaves = BTreeMap::new();
+            for &(frame, address, count) in &detail.blocks {
+                let leaf = (frame, self.symbols.function(address));
+                *leaves.entry(leaf).or_insert(0) += count as i64;
             }
-            names.reverse();
-            names.join(";")
-        })
+            for ((frame, leaf), count) in leaves {
+                let callers = detail.stack(frame).into_iter().rev();
+                let mut names = Vec::from_iter(callers.map(|site| self.symbols.function(site)));
+                names.push(leaf);
+                *stacks.entry(names.join(";")).or_insert(0) += sign * count;
+            }
+        }
+        stacks
     }
 
-    fn tally<K: Ord>(&self, key: impl Fn(&Window, &Site) -> K) -> BTreeMap<K, Counts> {
+    fn signed(&self) -> [(&Detail, i64); 2] {
+        [(&self.many, 1), (&self.few, -1)]
+    }
+
+    fn tally<K: Ord>(&self, key: impl Fn(&Site) -> K) -> BTreeMap<K, Counts> {
         let mut tally = BTreeMap::<K, Counts>::new();
-        for (window, sign) in [(&self.sample.many, 1), (&self.sample.few, -1)] {
-            for site in &window.sites {
+        for (detail, sign) in self.signed() {
+            for site in &detail.sites {
                 let of = |kind| site.executed * u64::from(access(site.word) == Some(kind));
                 let events = [
                     site.executed,
@@ -61,7 +71,7 @@ impl Profile {
                     of(Access::Store),
                     site.called,
                 ];
-                let counts = tally.entry(key(window, site)).or_default();
+                let counts = tally.entry(key(site)).or_default();
                 add(counts, events.map(|n| sign * n as i64));
             }
         }
@@ -81,30 +91,27 @@ pub mod tests {
     /// Ten operations in which `outer` runs one nop and calls `inner`, which runs `loads` loads.
     pub fn example(kernel: &str, loads: u64) -> Profile {
         const BASE: u64 = 0xc000_0000_0000_0000;
-        let site = |frame, offset, word, executed, called| Site {
-            frame,
+        let site = |offset, word, executed, called| Site {
             address: BASE + offset,
             word,
             executed,
             called,
         };
-        let window = |n| Window {
+        let window = |n| Detail {
             frames: vec![(0, 0), (0, BASE + 4)],
             sites: vec![
-                site(0, 0, 0x6000_0000, n, 0),
-                site(0, 8, 0x6000_0000, 77, 0),
-                site(1, 0x100, 0xe904_0000, n * loads, n),
+                site(0, 0x6000_0000, n, 0),
+                site(8, 0x6000_0000, 77, 0),
+                site(0x100, 0xe904_0000, n * loads, n),
             ],
-            ..Window::default()
+            blocks: vec![(0, BASE, n + 77), (1, BASE + 0x100, n * loads)],
         };
         let starts = vec![(BASE, "outer".into()), (BASE + 0x100, "inner".into())];
         Profile {
             kernel: kernel.into(),
             symbols: Symbols::new(starts, BASE + 0x200),
-            sample: Sample {
-                few: window(5),
-                many: window(15),
-            },
+            few: window(5),
+            many: window(15),
             operations: 10,
         }
     }
@@ -118,6 +125,6 @@ pub mod tests {
             [("inner", [30, 30, 0, 10]), ("outer", [10, 0, 0, 0])]
         );
         assert_eq!(profile.by_address().len(), 2);
-        assert_eq!(profile.by_stack()["outer;inner"][0], 30);
+        assert_eq!(profile.by_stack()["outer;inner"], 30);
     }
 }
