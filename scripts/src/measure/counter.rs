@@ -90,6 +90,10 @@ impl<'a> Counter<'a> {
         let line = |w: &&Workload| format!("{DRIVER} {} || exit\n", w.command_line());
         // Writing straight to the terminals ends the two processes that relay the output.
         let mut script = "exec >/dev/hvc1 2>/dev/hvc2\n".to_owned();
+        if !selinux {
+            // With no policy its hooks still run, at the same cost.
+            script += "! grep selinuxfs /proc/filesystems >&2 || exit\n";
+        }
         script.extend(batch.iter().map(line));
         let mut programs: Vec<_> = batch.iter().filter_map(|w| w.program).collect();
         let limit = Duration::from_secs(600) * (1 + programs.len() as u32);
@@ -100,6 +104,7 @@ impl<'a> Counter<'a> {
             let guest = Guest::new(self.kernel)
                 .module(false)
                 .selinux(selinux)
+                .cmdline(&format!("selinux={}", u8::from(selinux)))
                 .memory(batch.iter().map(|w| w.memory.into()).fold(0, u64::max))
                 .programs(&programs)
                 .timeout(limit)

@@ -112,7 +112,7 @@ impl Workload {
         let processes = number.unwrap_or(DEFAULT_PROCESSES);
         let workload = match (words, number) {
             (["kill", "all"], _) => Self::path("kill-all").map(|w| w.among(processes)),
-            (["stress", "ng"], _) => Some(Self::stress_ng(selinux).among(processes)),
+            (["stress", "ng"], _) => Some(Self::stress_ng(selinux, processes).among(processes)),
             (["hackbench", task @ ("process" | "thread"), ipc @ ("socket" | "pipe")], _) => {
                 Some(Self::hackbench(task, ipc, number.unwrap_or(10)))
             }
@@ -164,14 +164,16 @@ impl Workload {
         })
     }
 
-    fn stress_ng(selinux: bool) -> Self {
+    fn stress_ng(selinux: bool, processes: u32) -> Self {
         // The stressor signals a child. In the fair class on one CPU, chance decides whether each
         // signal switches to the child, and that moves the count by a third.
         let command = "stress-ng --kill 1 --kill-ops {} --sched fifo --sched-prio 1 \
             --no-rand-seed --quiet";
+        // Enough bogo-ops to dwarf the variation in start-up, and fewer when each is dear.
+        let extra = if processes > 200 { 100 } else { 1000 };
         Self {
             selinux,
-            ..Self::new(Some("stress-ng"), command.into(), 20, 220)
+            ..Self::new(Some("stress-ng"), command.into(), 20, 20 + extra)
         }
     }
 

@@ -45,7 +45,6 @@ fn script(samples: u32) -> String {
             echo $(cat switches) $(($(delay) - before))
         done
 
-        ip link set lo up
         mkfifo load
         exec 3<>load
         tbench_srv >&2 &
