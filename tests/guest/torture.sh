@@ -62,9 +62,12 @@ locktorture() {
 	done
 }
 
+# A module cannot test resched_cpu(), and naming one weight zeroes the others.
 scftorture() {
 	unit=calls
-	torture scftorture "$STRESS_SECONDS" 'scf_invoked_count [a-zA-Z]*:' 200 nthreads=4
+	torture scftorture "$STRESS_SECONDS" 'scf_invoked_count [a-zA-Z]*:' 200 nthreads=4 \
+		weight_resched=0 weight_single=8 weight_single_rpc=8 weight_single_wait=8 \
+		weight_many=2 weight_many_wait=2 weight_all=1 weight_all_wait=1
 }
 
 run_tests rcutorture locktorture scftorture

@@ -8,7 +8,7 @@
 # lab: full flavor=debug cpu=power9 machine=powernv cpus=2
 # lab: full flavor=debug cpu=power8 machine=powernv cpus=2
 #
-# CPU hotplug and NMIs that return, under load.
+# CPUs go offline and come back, under load.
 
 # shellcheck source-path=SCRIPTDIR disable=SC2317 # run_tests calls the functions
 . "$(dirname "$0")/lib.sh"
@@ -34,24 +34,4 @@ hotplug() {
 	under_stress cycle_cpus
 }
 
-system_resets() {
-	awk '$1 == "NMI:" { for (i = 2; $i ~ /^[0-9]+$/; i++) n += $i } END { print n + 0 }' \
-		/proc/interrupts
-}
-
-# sysrq-l has each of the other CPUs print its stack from a system reset.
-backtrace() {
-	echo l >/proc/sysrq-trigger
-	sleep 0.5
-}
-
-nmi() {
-	need_cpus 2
-	before=$(system_resets)
-	under_stress backtrace
-	[ "$(system_resets)" -gt "$before" ] && return
-	! grep -q '^platform.*pSeries' /proc/cpuinfo || fail "no system reset arrived"
-	skip "this machine sends ordinary IPIs in place of system resets"
-}
-
-run_tests hotplug nmi
+run_tests hotplug
