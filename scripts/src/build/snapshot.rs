@@ -65,6 +65,23 @@ pub fn take(tree: &Path) -> Result<Snapshot> {
     Ok(Snapshot { id, dir, base, own })
 }
 
+/// Offers a tree that is in the cache already as one for later copies to link to.
+pub fn adopt(id: &str, tree: &Path) -> Result<()> {
+    let fill = |dir: &Path| {
+        host::output(
+            Command::new("cp")
+                .arg("-al")
+                .arg(tree)
+                .arg(dir.join("linux")),
+        )?;
+        Ok(fs::write(
+            dir.join("listing.json"),
+            serde_json::to_vec(&list(tree)?)?,
+        )?)
+    };
+    host::cached("trees", id, fill).map(drop)
+}
+
 /// Hashes a tree's source files, and reads only those that may have changed since the last time.
 fn list(tree: &Path) -> Result<Listing> {
     let name = Key::new().add(tree.as_os_str().as_encoded_bytes()).finish();

@@ -86,6 +86,10 @@ impl Source {
             if host::cache()?.starts_with(&tree) {
                 return Err(bad_input!("the cache is inside {name}; set PACA_LAB_CACHE"));
             }
+            if Self::debian_version().is_some() {
+                let debian = Self::debian()?;
+                snapshot::adopt(&debian.id, &debian.dir)?;
+            }
             let Snapshot {
                 id,
                 dir: copy,

@@ -47,7 +47,7 @@ pub struct Args {
     /// Let an interrupt arrive between any two instructions
     #[arg(long)]
     one_insn_per_tb: bool,
-    /// Load no SELinux policy
+    /// Boot with SELinux off
     #[arg(long)]
     no_selinux: bool,
     /// Fail if the guest runs for longer

@@ -77,7 +77,12 @@ pub struct Failure {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}:", self.headline)?;
+        let rest = if self.lines.is_empty() {
+            ", and printed nothing."
+        } else {
+            ":"
+        };
+        writeln!(f, "{}{rest}", self.headline)?;
         for line in &self.lines {
             writeln!(f, "  {line}")?;
         }

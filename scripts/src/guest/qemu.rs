@@ -7,7 +7,7 @@ use std::{ffi::OsString, path::Path, process::Command};
 use anyhow::Result;
 
 use super::Machine;
-use crate::{bad_input, host};
+use crate::{bad_input, build::Config, host};
 
 /// The emulated machine.
 #[derive(Clone)]
@@ -61,6 +61,27 @@ impl Hardware {
         if cpus == 0 || cpus % threads != 0 {
             return Err(bad_input!(
                 "{cpus} CPUs do not make whole cores of {threads} threads"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Refuses what would otherwise hang before the console works.
+    pub fn check_kernel(&self, name: &str, config: &Config) -> Result<()> {
+        let limit = config.get("NR_CPUS").parse().unwrap_or(1);
+        if self.cpus > limit {
+            return Err(bad_input!("{name} is built for at most {limit} CPUs"));
+        }
+        let generation = |cpu: &str| cpu.strip_prefix("power")?.parse::<u32>().ok();
+        let target = config.string("TARGET_CPU");
+        if generation(&self.cpu).is_some_and(|cpu| Some(cpu) < generation(target)) {
+            return Err(bad_input!(
+                "{name} is built for {target} and later; the debug flavor runs on power8"
+            ));
+        }
+        if self.machine == Machine::Powernv && config.get("PPC_POWERNV") != "y" {
+            return Err(bad_input!(
+                "{name} lacks CONFIG_PPC_POWERNV; the debug flavor has it"
             ));
         }
         Ok(())
@@ -170,6 +191,19 @@ mod tests {
     #[test]
     fn memory_grows_with_the_image_in_steps_that_pseries_takes() {
         assert!(line(&Hardware::default(), 200).contains(" -m 1280 "));
+    }
+
+    #[test]
+    fn a_cpu_older_than_the_kernel_is_refused() {
+        let config = Config::parse("CONFIG_TARGET_CPU=\"power9\"").unwrap();
+        let fits = ["power8", "power9", "power10"].map(|cpu| {
+            let hardware = Hardware {
+                cpu: cpu.to_owned(),
+                ..Hardware::default()
+            };
+            hardware.check_kernel("k", &config).is_ok()
+        });
+        assert_eq!(fits, [false, true, true]);
     }
 
     #[test]

@@ -17,7 +17,7 @@ use anyhow::{Context, Result};
 use super::{
     console::Console, image, outcome::last_lines, qemu::Wiring, Failure, FailureKind, Guest, Output,
 };
-use crate::{bad_input, host};
+use crate::host;
 
 const POLL: Duration = Duration::from_millis(25);
 /// How long a guest in trouble may go on, to finish its report.
@@ -111,7 +111,13 @@ struct Watch<'a> {
 }
 
 pub fn run(guest: &Guest) -> Result<Output> {
-    check(guest)?;
+    let mut hardware = guest.hardware.clone();
+    hardware.check()?;
+    hardware.check_kernel(&guest.kernel.name, &guest.kernel.config)?;
+    if !guest.selinux {
+        // Without a policy the hooks would still run.
+        hardware.cmdline.push("selinux=0".to_owned());
+    }
     let initrd = Tap::unnamed()?;
     let image = image::build(guest)?;
     initrd.file.write_all_at(&image, 0)?;
@@ -128,7 +134,7 @@ pub fn run(guest: &Guest) -> Result<Output> {
         ],
         triggers: guest.triggers.clone(),
     };
-    let mut command = guest.hardware.command(&Wiring {
+    let mut command = hardware.command(&Wiring {
         vmlinux: &guest.kernel.vmlinux,
         initrd: &initrd.path(),
         initrd_bytes: image.len() as u64,
@@ -152,21 +158,6 @@ pub fn run(guest: &Guest) -> Result<Output> {
     let (args, said) = (args.join(" "), messages.join("\n"));
     writeln!(log_file, "\n$ qemu-system-ppc64 {args}\n{said}")?;
     watch.judge(&end, &messages, log)
-}
-
-fn check(guest: &Guest) -> Result<()> {
-    guest.hardware.check()?;
-    let limit = guest.kernel.config.get("NR_CPUS").parse().unwrap_or(1);
-    if guest.hardware.cpus > limit {
-        let name = &guest.kernel.name;
-        return Err(bad_input!("{name} is built for at most {limit} CPUs"));
-    }
-    if guest.hardware.machine == super::Machine::Powernv && !guest.kernel.enabled("PPC_POWERNV") {
-        return Err(bad_input!(
-            "this kernel lacks CONFIG_PPC_POWERNV; the debug flavor has it"
-        ));
-    }
-    Ok(())
 }
 
 impl Watch<'_> {

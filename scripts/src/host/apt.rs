@@ -178,18 +178,22 @@ Dir::State::extended_states "{state}/extended_states";
 
 /// Lists the suites that the lab uses, on the mirrors that `targets` says this host uses.
 fn sources(targets: &str, arch: &str) -> String {
-    let mirror_of = |suite: &str| {
+    let mirrors = |suite: &str| {
         let prefix = format!("{suite} main ");
-        targets.lines().find_map(|line| line.strip_prefix(&prefix))
+        targets
+            .lines()
+            .filter_map(move |line| line.strip_prefix(&prefix))
     };
     // Other publishers have a "bookworm main" too, but only Debian has its updates.
     let chosen = std::env::var("PACA_LAB_MIRROR").ok();
     let main = chosen
         .as_deref()
-        .or_else(|| mirror_of("bookworm-updates"))
-        .or_else(|| mirror_of("bookworm").filter(|uri| uri.ends_with("/debian/")))
+        .or_else(|| mirrors("bookworm-updates").next())
+        .or_else(|| mirrors("bookworm").find(|uri| uri.ends_with("/debian/")))
         .unwrap_or(MIRROR);
-    let security = mirror_of("bookworm-security").unwrap_or(SECURITY_MIRROR);
+    let security = mirrors("bookworm-security")
+        .next()
+        .unwrap_or(SECURITY_MIRROR);
     let both = format!("{arch},ppc64el");
     [
         (both.as_str(), main, "bookworm"),

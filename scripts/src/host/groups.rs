@@ -133,7 +133,7 @@ pub fn bindgen(compilers: &Tools) -> Result<PathBuf> {
         cargo.args(["install", "--locked", "--debug", "bindgen-cli"]);
         cargo.args(["--version", BINDGEN_VERSION, "--root"]);
         cargo.arg(dir.join("root"));
-        // Unoptimised, it adds a minute to every kernel; fully optimised, more than that once.
+        // It runs in every kernel build, so a little optimisation soon pays for itself.
         cargo.envs([
             ("CARGO_PROFILE_DEV_DEBUG", "false"),
             ("CARGO_PROFILE_DEV_DEBUG_ASSERTIONS", "false"),
