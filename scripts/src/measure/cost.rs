@@ -178,7 +178,7 @@ fn count_command(kernel: &Kernel, command: &str, args: &Args) -> Result<Vec<Row>
     let guest = Guest::new(kernel)
         .programs(&programs)
         .timeout(Duration::from_secs(args.timeout.into()))
-        .script(&format!("PATH=$PATH:$PWD {}", Counter::marked(command)));
+        .script(&Counter::marked(command));
     let guest = args.put.iter().fold(guest, |guest, path| guest.put(path));
     let (output, windows) = Counter::new(kernel).count(guest)?;
     if output.status == 127 {
@@ -189,7 +189,8 @@ fn count_command(kernel: &Kernel, command: &str, args: &Args) -> Result<Vec<Row>
             cause.trim()
         ));
     }
-    let text = output.success()?.text();
+    let output = output.success()?;
+    let text = output.text() + &String::from_utf8_lossy(&output.stderr);
     if !text.is_empty() {
         host::note(format!("{} printed:\n{}", kernel.name, text.trim_end()));
     }

@@ -58,7 +58,6 @@ fn cyclictest(setting: &Setting) -> Result<Vec<Row>> {
         usleep 20000
         cyclictest --default-system --mlockall --nsecs --verbose \
             --priority=80 --interval=250 --loops={CYCLES} >cycles
-        killall -9 hackbench
         cat cycles"
     );
     let guest = setting

@@ -18,8 +18,8 @@ use crate::results::{Results, Row};
 use crate::{bad_input, host};
 
 const ABOUT: &str = "hackbench is kernel instructions per message, and tbench per request. \
-    Involuntary switches and scheduling delay are per 1000 hackbench messages. Delay and the \
-    latency percentiles are in instruction time: one nanosecond for each instruction.";
+    Involuntary switches are per 1000 messages, and scheduling delay is per message. Delay and \
+    the latency percentiles are in instruction time: one nanosecond for each instruction.";
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,6 +2,8 @@
 
 //! What hackbench and tbench cost in one mode, and how hackbench is scheduled.
 
+use std::fs;
+
 use anyhow::{ensure, Context, Result};
 
 use super::Setting;
@@ -10,14 +12,15 @@ use crate::measure::{Counter, Window, INSTRUCTIONS};
 use crate::results::Row;
 
 /// Every figure is the difference between a long run and a short one, as in `lab cost`.
-const GROUPS: u32 = 10;
-const LOOPS: [u32; 2] = [1, 6];
+const GROUPS: u32 = 2;
+const LOOPS: [u32; 2] = [5, 55];
 const MESSAGES: u32 = (LOOPS[1] - LOOPS[0]) * GROUPS * 400;
 const REQUESTS: [u32; 2] = [200, 2200];
 
 pub fn measure(setting: &Setting, samples: u32) -> Result<Vec<Row>> {
     let load = host::guest_root(&["dbench"])?.join("usr/share/dbench/client.txt");
-    let load = host::read_text(&load)?;
+    let load =
+        fs::read_to_string(&load).with_context(|| format!("cannot read {}", load.display()))?;
     let load: Vec<_> = load.lines().take(REQUESTS[1] as usize).collect();
     let guest = setting
         .guest(&script(samples))
@@ -57,8 +60,7 @@ fn script(samples: u32) -> String {
             before=$(sent)
             {feed}
             [ $(($(sent) - before)) -ge $lines ] || {{ echo 'tbench has stopped' >&2; exit 1; }}
-        done
-        killall -9 tbench tbench_srv"#
+        done"#
     )
 }
 
@@ -87,7 +89,7 @@ fn rows(column: &str, printed: &str, windows: &[Window]) -> Result<Vec<Row>> {
         row("hackbench", hackbench, MESSAGES, INSTRUCTIONS),
         row("tbench", tbench, REQUESTS[1] - REQUESTS[0], INSTRUCTIONS),
         row("involuntary", &field(0), MESSAGES / 1000, "switches"),
-        row("delay", &field(1), MESSAGES / 1000, INSTRUCTIONS),
+        row("delay", &field(1), MESSAGES, INSTRUCTIONS),
     ])
 }
 
@@ -105,7 +107,7 @@ mod tests {
             window
         });
         let thousands = MESSAGES / 1000;
-        let printed = format!("1 100\n{} {}\n", 1 + 3 * thousands, 100 + 2 * thousands);
+        let printed = format!("1 100\n{} {}\n", 1 + 3 * thousands, 100 + 2 * MESSAGES);
         let found = rows("stock/lazy", &printed, &windows).unwrap();
         let values: Vec<_> = found.iter().map(|row| row.value).collect();
         assert_eq!(values, [7.0, 5.0, 3.0, 2.0]);
