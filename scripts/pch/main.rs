@@ -177,9 +177,14 @@ impl<'a> Compile<'a> {
             return None;
         }
 
-        // kbuild must see every header, and nothing that goes away with DIR.
-        let mut files = dependencies(self.depfile)?;
+        // kbuild must see the source first, then every header, and nothing that goes with DIR.
+        // clang lists the precompiled headers too, by absolute path, and GCC does not.
+        let here = std::env::current_dir().ok()?;
+        let mut files = vec![self.source.to_owned()];
         files.extend(dependencies(&format!("{header}.d"))?);
+        let mut rest = dependencies(self.depfile)?;
+        rest.retain(|file| file != self.source && !Path::new(file).starts_with(&here));
+        files.extend(rest);
         let rule = format!("{}: {}\n", self.object, files.join(" \\\n "));
         fs::write(self.depfile, rule).ok()
     }
