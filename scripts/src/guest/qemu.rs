@@ -159,7 +159,10 @@ impl Hardware {
         let tools = host::Group::QEMU.fetch()?;
         let mut qemu = tools.command("qemu-system-ppc64")?;
         if tools.is_fetched() {
-            qemu.arg("-L").arg(tools.root.join("usr/share/qemu"));
+            // Firmware that the host has already was not fetched.
+            qemu.arg("-L")
+                .arg(tools.root.join("usr/share/qemu"))
+                .args(["-L", "/usr/share/qemu"]);
         }
         qemu.args(self.arguments(wiring)).args(&self.extra);
         Ok(qemu)

@@ -96,7 +96,11 @@ pub fn unpack(what: &str, packages: &[&str], purpose: Purpose, root: &Path) -> R
         names.join(" ")
     );
     note(message);
-    run(&mut fetch(), &format!("fetching {what}"), &log_path("apt")?)?;
+    if let Err(err) = run(&mut fetch(), &format!("fetching {what}"), &log_path("apt")?) {
+        // The lists may name a version that has left the archive.
+        fs::remove_file(state.join("updated"))?;
+        return Err(err);
+    }
 
     let mut progress = Progress::new(&format!("unpacking {what}"));
     for download in &wanted {
