@@ -81,8 +81,12 @@ impl Binary {
             if let Some(field) = name.strip_prefix("offset_of_") {
                 let bytes = section.data()?.get(at..).and_then(<[u8]>::first_chunk);
                 offsets.extend(bytes.map(|bytes| (field.to_owned(), word(bytes).into())));
-            } else if let Some(text) = texts.get_mut(&index.0).filter(|_| symbol.size() > 0) {
-                text.symbols.insert(at / 4, name.to_owned());
+            } else if let Some(text) = texts.get_mut(&index.0) {
+                // Assembly often gives a function no size. Such a name only fills a gap.
+                let is_label = name.is_empty() || name.starts_with('.');
+                if symbol.size() > 0 || !(is_label || text.symbols.contains_key(&(at / 4))) {
+                    text.symbols.insert(at / 4, name.to_owned());
+                }
             }
         }
         Ok(Self {

@@ -84,7 +84,6 @@ impl Findings {
             else {
                 continue;
             };
-            let mut offset_after = offset;
             // As a base, r0 means zero.
             if let Some(access) = insn
                 .access()
@@ -99,8 +98,9 @@ impl Findings {
                         &format!("{name} through r{register}, a copy of r13"),
                     );
                 }
+                // This walks a buffer in the PACA, as memcpy() does, for a length that is unknown.
                 if access.update {
-                    offset_after = at;
+                    continue;
                 }
             }
             if let Some((to, _, added)) = insn.copy().filter(|copy| copy.1 == register) {
@@ -112,11 +112,11 @@ impl Findings {
             let flow = insn.flow();
             let is_argument = (3..=10).contains(&register);
             if !flow.call || is_argument {
-                work.extend(target(text, index).map(|to| (to, register, offset_after)));
+                work.extend(target(text, index).map(|to| (to, register, offset)));
             }
             let to_thunk = text.insns.get(index + 1) == Some(&MTLR_R0);
             if flow.falls_through && (!flow.call || register > R13 || to_thunk) {
-                work.push((index + 1, register, offset_after));
+                work.push((index + 1, register, offset));
             }
         }
     }
