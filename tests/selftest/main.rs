@@ -95,8 +95,9 @@ const TESTS: &[Test] = &[
 
 /// Runs one test and logs its result.
 fn run(number: usize, &(name, priority, test): &Test) {
-    let reported = Atomic::new(false);
+    let (started, reported) = (Atomic::new(false), Atomic::new(false));
     let job = || {
+        started.store(true, Release);
         let preempts = ffi::st_mode_preempts();
         match harness::require(preempts, "the kernel does not preempt").and_then(|()| test()) {
             Ok(()) => pr_info!("ok {number} {name}\n"),
@@ -106,11 +107,6 @@ fn run(number: usize, &(name, priority, test): &Test) {
         reported.store(true, Release);
     };
     // Stopping the thread waits for the job, once the thread has begun it.
-    let started = Atomic::new(false);
-    let job = || {
-        started.store(true, Release);
-        job();
-    };
     let _ = Worker::with(harness::first_cpu(), priority, job, |thread| {
         thread.kick();
         harness::sleep_until("the test's thread", || started.load(Acquire))

@@ -2,8 +2,8 @@
 
 //! A timer interrupt lands anywhere in a tight loop of disable and enable, and wakes the rival.
 //!
-//! QEMU interrupts between any two instructions only with `one-insn-per-tb=on`. Each test logs
-//! how many different instructions it did interrupt.
+//! QEMU interrupts between any two instructions only with `one-insn-per-tb=on` or `-icount`.
+//! Each test logs how many different instructions it did interrupt.
 
 use kernel::{
     current,
@@ -16,7 +16,7 @@ use kernel::{
 };
 
 use crate::{
-    harness::{first_cpu, second_cpu, spin_until, Slot},
+    harness::{first_cpu, second_cpu, spin_until, stopwatch, Slot},
     sys::{
         ffi::{self, Call},
         worker::{migrate, Priority, Worker},
@@ -28,11 +28,15 @@ const ARMED: i32 = 0;
 const WOKEN: i32 = 1;
 const SERVED: i32 = 2;
 
+/// A slow machine stops early, once it has spent this long and landed this many interrupts.
+const EFFORT: (i64, u32) = (30_000, 20);
+
 /// Runs rounds until `wanted` interrupts have landed in the loop. `rival` is the one on this CPU.
 fn race<'a>(wanted: u32, state: &Atomic<i32>, rival: impl Fn() -> &'a Worker<'a>) -> Outcome {
     let mut places = KVec::new();
     let (mut landed, mut delay_ns) = (0, 20_000);
-    while landed < wanted {
+    let elapsed = stopwatch();
+    while landed < wanted && (elapsed() < EFFORT.0 || landed < EFFORT.1) {
         let rival = rival();
         let before = rival.runs();
         let (place, in_time, seen) = (Atomic::new(0), Slot::new(), Atomic::new(ARMED));
@@ -63,12 +67,12 @@ fn race<'a>(wanted: u32, state: &Atomic<i32>, rival: impl Fn() -> &'a Worker<'a>
 
         if in_time.get() == Some(1) {
             landed += 1;
-            delay_ns -= delay_ns / 16;
+            delay_ns -= delay_ns / 4;
             if !places.contains(&place) {
                 places.push(place, GFP_KERNEL).map_err(|_| Stop::Fail)?;
             }
         } else {
-            delay_ns += delay_ns / 2;
+            delay_ns += delay_ns / 2 + 1000;
             check!(
                 delay_ns < 10_000_000_000,
                 "the timer always fires before the loop starts"

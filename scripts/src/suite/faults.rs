@@ -117,7 +117,8 @@ impl Subject<'_> {
         let module = selftest::module(&self.kernel, source)?;
         let mut guest = selftest::guest(&self.kernel, &module)?.command(&["./run.sh", test]);
         if test.starts_with("race_") {
-            guest = guest.one_insn_per_tb();
+            // Interrupts then land between any two instructions, the same ones in every run.
+            guest = guest.cpus(1).icount();
         }
         if self.faulty {
             // The kernel may complain too, but only the test's own verdict counts.

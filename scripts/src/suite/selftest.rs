@@ -64,6 +64,9 @@ pub fn cases() -> Result<Vec<Case>> {
             races,
             Guest::one_insn_per_tb,
         ),
+        full("races-icount", &tuned, "./run.sh race_interrupt", |guest| {
+            guest.cpus(1).icount()
+        }),
         full("races-tuned", &tuned, races, Guest::one_insn_per_tb),
         full("power9-hash", &tuned, "./run.sh", |guest| {
             guest.cpu("power9").hash_mmu()

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Threads, interrupts and CPU hotplug, made to happen when a test asks. */
 #include <linux/cpu.h>
-#include <linux/delay.h>
 #include <linux/hrtimer.h>
 #include <linux/interrupt.h>
 #include <linux/irq_work.h>
@@ -55,7 +54,7 @@ u32 st_this_cpu(void)
 
 void st_sleep(void)
 {
-	msleep(1);
+	schedule_timeout_idle(1);
 }
 
 static int thread_main(void *call)

@@ -6,6 +6,7 @@
 #include <linux/sched.h>
 #include <linux/spinlock.h>
 #include <linux/stacktrace.h>
+#include <linux/unroll.h>
 
 #include "call.h"
 
@@ -13,18 +14,20 @@
 enum st_path { ST_PREEMPT, ST_NOTRACE, ST_RCU, ST_SPIN_UNLOCK, ST_IRQ_RESTORE };
 
 /* More values than there are volatile registers, so the red zone is used too. */
-#define EACH_VALUE(f)						\
-	f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7) f(8) f(9)	\
-	f(10) f(11) f(12) f(13) f(14) f(15)
-#define LOAD(n)		u64 value##n = READ_ONCE(from[n]);
-#define STORE(n)	WRITE_ONCE(to[n], value##n);
+#define VALUES 16
 
 #define LEAF(name, leave)						\
 noinline notrace void st_leaf_##name(const u64 *from, u64 *to)		\
 {									\
-	EACH_VALUE(LOAD)						\
+	u64 live[VALUES];						\
+									\
+	unrolled_full							\
+	for (int i = 0; i < VALUES; i++)				\
+		live[i] = READ_ONCE(from[i]);				\
 	leave;								\
-	EACH_VALUE(STORE)						\
+	unrolled_full							\
+	for (int i = 0; i < VALUES; i++)				\
+		WRITE_ONCE(to[i], live[i]);				\
 }
 
 LEAF(preempt, preempt_enable())

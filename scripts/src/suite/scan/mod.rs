@@ -79,9 +79,9 @@ fn whole(cx: &Cx, kernel: &Kernel) -> Result<()> {
         found.accesses >= 1000,
         "too few accesses to the count were found"
     );
-    let has_thunks = kernel.enabled("PPC_PREEMPT_THUNKS");
+    let calls_directly = kernel.enabled("PPC_PREEMPT_THUNKS") && !kernel.enabled("PPC_FAR_THUNKS");
     ensure!(
-        has_thunks == (found.thunk_calls > 0),
+        calls_directly == (found.thunk_calls > 0),
         "the calls of the thunks were not found"
     );
     Ok(())
