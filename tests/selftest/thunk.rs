@@ -158,9 +158,9 @@ pub(crate) fn trace_module() -> Outcome {
     trace(Path::Notrace, &["st_leaf_notrace"])
 }
 
-/// These leaves of vmlinux run with this module's TOC pointer in r2.
+/// A function with a frame, and a leaf. The trace of another task would omit a lock function.
 pub(crate) fn trace_vmlinux() -> Outcome {
-    trace(Path::SpinUnlock, &["_raw_spin_unlock"])?;
+    trace(Path::BhEnable, &["__local_bh_enable_ip"])?;
     trace(
         Path::IrqRestore,
         &["arch_local_irq_restore", "replay_and_unmask"],

@@ -43,7 +43,7 @@ pub(crate) enum Path {
     Preempt,
     Notrace,
     Rcu,
-    SpinUnlock,
+    BhEnable,
     IrqRestore,
 }
 

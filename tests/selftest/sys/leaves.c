@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Code whose shape matters: leaf functions that take a slow path, and a tight loop. */
+#include <linux/bottom_half.h>
 #include <linux/kallsyms.h>
 #include <linux/preempt.h>
 #include <linux/rcupdate.h>
 #include <linux/sched.h>
-#include <linux/spinlock.h>
 #include <linux/stacktrace.h>
 #include <linux/unroll.h>
 
 #include "call.h"
 
 /* As Path in ffi.rs. */
-enum st_path { ST_PREEMPT, ST_NOTRACE, ST_RCU, ST_SPIN_UNLOCK, ST_IRQ_RESTORE };
+enum st_path { ST_PREEMPT, ST_NOTRACE, ST_RCU, ST_BH_ENABLE, ST_IRQ_RESTORE };
 
 /* More values than there are volatile registers, so the red zone is used too. */
 #define VALUES 16
@@ -33,8 +33,6 @@ noinline notrace void st_leaf_##name(const u64 *from, u64 *to)		\
 LEAF(preempt, preempt_enable())
 LEAF(notrace, preempt_enable_notrace())
 LEAF(rcu, __rcu_read_unlock())
-
-static DEFINE_RAW_SPINLOCK(leaf_lock);
 
 /*
  * Enters a section, calls @provoke, and has a leaf function leave it. The
@@ -61,10 +59,10 @@ noinline void st_leaf_caller(enum st_path path, const struct st_call *provoke,
 		st_call(provoke);
 		st_leaf_rcu(from, to);
 		break;
-	case ST_SPIN_UNLOCK:
-		raw_spin_lock(&leaf_lock);
+	case ST_BH_ENABLE:
+		local_bh_disable();
 		st_call(provoke);
-		raw_spin_unlock(&leaf_lock);
+		local_bh_enable();
 		break;
 	case ST_IRQ_RESTORE:
 		local_irq_save(flags);
