@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::cost::{self, WorkloadArgs};
-use super::{kernels, summary};
+use super::{kernels, layout, summary};
 use crate::bad_input;
 use crate::build::{self, Catalog};
 use crate::report::{self, Cell, Format, Table};
@@ -46,7 +46,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
     };
     match args.format {
         Format::Json => report::print_results(&results, args.format)?,
-        format => table(&results)?.print(format)?,
+        format => report::print(&layout::in_blocks(&table(&results)?, format)?)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -178,7 +178,7 @@ fn count_command(kernel: &Kernel, command: &str, args: &Args) -> Result<Vec<Row>
     let guest = Guest::new(kernel)
         .programs(&programs)
         .timeout(Duration::from_secs(args.timeout.into()))
-        .script(&Counter::marked(command));
+        .script(Counter::marked(command));
     let guest = args.put.iter().fold(guest, |guest, path| guest.put(path));
     let (output, windows) = Counter::new(kernel).count(guest)?;
     if output.status == 127 {

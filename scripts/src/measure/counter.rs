@@ -104,7 +104,7 @@ impl<'a> Counter<'a> {
             let guest = Guest::new(self.kernel)
                 .module(false)
                 .selinux(selinux)
-                .cmdline(&format!("selinux={}", u8::from(selinux)))
+                .cmdline(format!("selinux={}", u8::from(selinux)))
                 .memory(batch.iter().map(|w| w.memory.into()).fold(0, u64::max))
                 .programs(&programs)
                 .timeout(limit)

@@ -10,6 +10,7 @@ mod chart;
 pub mod cost;
 mod counter;
 mod kernels;
+mod layout;
 #[cfg(test)]
 mod plugin_tests;
 pub mod profile;

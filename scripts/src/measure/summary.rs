@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{workload, INSTRUCTIONS};
+use super::{layout, workload, INSTRUCTIONS};
 use crate::report::{self, Cell, Format, Table};
 use crate::results::{Results, Row};
 
@@ -92,7 +92,7 @@ pub fn render(results: &Results, about: &str, format: Format) -> Result<String> 
     if let (Some(last), true) = (tables.last_mut(), report::is_emulated(results)) {
         last.note(report::EMULATED_NOTE);
     }
-    let pages = tables.iter().map(|table| table.render(format));
+    let pages = tables.iter().map(|table| layout::in_blocks(table, format));
     Ok(pages.collect::<Result<Vec<_>>>()?.join("\n"))
 }
 

@@ -79,13 +79,13 @@ impl Setting<'_> {
         let guest = Guest::new(self.kernel).icount().memory(1024);
         let guest = guest.timeout(std::time::Duration::from_secs(3600));
         match self.mode {
-            Some(mode) => guest.cmdline(&format!("preempt={mode}")).script(&format!(
+            Some(mode) => guest.cmdline(format!("preempt={mode}")).script(format!(
                 "set -e
                 grep -qF '({mode})' /sys/kernel/debug/sched/preempt ||
                     {{ echo 'preempt={mode} is not in force' >&2; exit 1; }}
                 {script}"
             )),
-            None => guest.script(&format!("set -e\n{script}")),
+            None => guest.script(format!("set -e\n{script}")),
         }
     }
 }

@@ -51,30 +51,41 @@ impl<'a> Difference<'a> {
     /// With `absolute`, loads, stores and calls have a column for each kernel too.
     pub fn table(&self, top: usize, absolute: bool) -> Table {
         let [a, b] = self.profiles.each_ref().map(|profile| &profile.kernel);
-        let mut headings = vec!["function".to_owned(), a.clone(), b.clone(), "change".into()];
+        let sides = if absolute {
+            [a, b, "change"]
+        } else {
+            ["A", "B", "B-A"]
+        };
+        let mut headings = vec!["function".to_owned()];
+        headings.extend(sides.map(String::from));
         for unit in &UNITS[1..] {
             if absolute {
-                headings.extend([a, b, "change"].map(|side| format!("{unit} {side}")));
+                headings.extend(sides.map(|side| format!("{unit} {side}")));
             } else {
                 headings.push((*unit).into());
             }
         }
-        let mut table = Table::new(headings);
-        for (name, [a, b]) in self.lines(top) {
+        let title = format!("{}: A is {a}, and B is {b}", self.workload);
+        let mut table = Table::new(headings).title(title);
+        let lines = self.lines(top);
+        let mut counts = lines.iter().flat_map(|(_, sides)| sides.as_flattened());
+        let fractions = counts.any(|&count| self.each(count).fract() != 0.0);
+        let decimals = |count| usize::from(fractions && self.each(count).abs() < 100.0);
+        for (name, [a, b]) in lines {
             let mut cells = vec![Cell::from(name)];
             for i in 0..UNITS.len() {
                 if absolute || i == 0 {
-                    cells.extend([a[i], b[i]].map(|n| Cell::fixed(self.each(n), 1)));
+                    cells.extend([a[i], b[i]].map(|n| Cell::fixed(self.each(n), decimals(n))));
                 }
-                cells.push(Cell::signed(self.each(b[i] - a[i]), 1));
+                let change = b[i] - a[i];
+                cells.push(Cell::signed(self.each(change), decimals(change)));
             }
             table.row(cells);
         }
-        table.note(format!(
-            "Kernel instructions in each function itself, per operation of {}. The last three \
-             columns are changes from {a} to {b} too; calls are those to the function.",
-            self.workload
-        ));
+        table.note(
+            "Kernel instructions in each function itself, per operation. Loads, stores and calls \
+             to the function are B-A too.",
+        );
         table.note(report::EMULATED_NOTE);
         table
     }
@@ -177,9 +188,9 @@ mod tests {
         assert_eq!(
             Vec::from_iter(difference.table(1, false).rows.iter().map(line)),
             [
-                "inner 3.0 5.0 +2.0 +2.0 +0.0 +0.0",
-                "(1 others) 1.0 1.0 +0.0 +0.0 +0.0 +0.0",
-                "(total) 4.0 6.0 +2.0 +2.0 +0.0 +0.0"
+                "inner 3 5 +2 +2 +0 +0",
+                "(1 others) 1 1 +0 +0 +0 +0",
+                "(total) 4 6 +2 +2 +0 +0"
             ]
         );
         assert_eq!(difference.folded()[2].1, "outer 10 10\nouter;inner 30 50\n");

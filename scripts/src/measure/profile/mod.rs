@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use anyhow::{ensure, Context, Result};
 
-use super::{chart, kernels, symbols::Symbols, Counter, Workload};
+use super::{chart, kernels, layout, symbols::Symbols, Counter, Workload};
 use crate::bad_input;
 use crate::build::{self, Kernel};
 use crate::report::{self, Cell, Format, Table};
@@ -107,7 +107,12 @@ pub fn main(args: Args) -> Result<ExitCode> {
             report::print_results(&Results::new(environment, difference.rows()), Format::Json)
         }
         Format::Csv => difference.table(top(0), true).print(Format::Csv),
-        format => difference.table(top(TOP), false).print(format),
+        Format::Markdown => difference.table(top(TOP), false).print(Format::Markdown),
+        Format::Text => {
+            let mut table = difference.table(top(TOP), false);
+            layout::shorten_names(&mut table);
+            table.print(Format::Text)
+        }
     }?;
     Ok(ExitCode::SUCCESS)
 }
