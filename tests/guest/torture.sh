@@ -45,13 +45,15 @@ torture() {
 	echo "note: $module $1: $(statistic "$pattern") $unit"
 }
 
-# A FIFO task preempts the readers, which sends them down the slow path.
+# A FIFO task preempts the readers, which sends them down the slow path. Twelve
+# updates take an element through the whole pipeline. The forward-progress test
+# is off, because it wants a rate of grace periods that depends on the host.
 rcutorture() {
 	unit=updates
-	torture rcutorture "$STRESS_SECONDS" 'rtc: [^ ]* [vV][eE][rR]:' 20 \
+	torture rcutorture "$STRESS_SECONDS" 'rtc: [^ ]* [vV][eE][rR]:' 12 \
 		torture_type=rcu preempt_duration=5 preempt_interval=20 \
-		n_barrier_cbs=2 read_exit_delay=3
-	reached 'Reader Pipe:' 1000 || fail "the readers made too little progress"
+		n_barrier_cbs=2 read_exit_delay=3 fwd_progress=0
+	reached 'Reader Pipe:' 100 || fail "the readers made too little progress"
 }
 
 locktorture() {

@@ -122,7 +122,10 @@ impl Test {
         let second = self.settings.get("kexec").map(|name| self.spec(name));
         let specs = [self.spec(&self.kernel)].into_iter().chain(second);
         let inputs = [&self.dir, LIBRARY, "Kbuild", "rust"].map(String::from);
+        // One instruction at a time, a CPU that is short of the host's does little but tick.
+        let alone = self.settings.has("one-insn-per-tb");
         let case = Case::new(part, name, move |cx| self.run(cx));
+        let case = if alone { case.alone() } else { case };
         let case = specs.fold(case, Case::kernel);
         let case = inputs.into_iter().fold(case, Case::input);
         case.source(include_str!("scripted.rs"))
@@ -176,14 +179,16 @@ impl Test {
         }
         guest = settings.all("cpu").fold(guest, Guest::cpu);
         guest = settings.all("cmdline").fold(guest, Guest::cmdline);
-        for (key, apply) in [
-            ("hash", Guest::hash_mmu as fn(_) -> _),
-            ("icount", Guest::icount),
-            ("one-insn-per-tb", Guest::one_insn_per_tb),
-        ] {
-            if settings.has(key) {
-                guest = apply(guest);
-            }
+        if settings.has("hash") {
+            guest = guest.hash_mmu();
+        }
+        if settings.has("icount") {
+            guest = guest.icount();
+        }
+        if settings.has("one-insn-per-tb") {
+            // Booting several CPUs this way would take longer than the test.
+            ensure!(!settings.has("machine"), "only pseries prints as it goes");
+            guest = guest.on_console("KTAP version", "one-insn-per-tb on");
         }
         let guest = guest.cpus(settings.number("cpus", 1)?);
         Ok(guest.threads(settings.number("threads", 1)?))
