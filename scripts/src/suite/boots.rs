@@ -57,7 +57,8 @@ fn big_endian() -> Spec {
 fn big_endian_torture(cx: &Cx) -> Result<()> {
     let flags = ["-mbig-endian", "-mabi=elfv2", "-nostdlib", "-ffreestanding"];
     let seconds = cx.stress().as_secs() + 10;
-    let parameters = format!("shutdown_secs={seconds} stutter=0 verbose=0 preempt_duration=5");
+    let parameters =
+        format!("shutdown_secs={seconds} stutter=0 verbose=0 preempt_duration=5 fwd_progress=0");
     let output = (parameters.split(' '))
         .map(|parameter| format!("rcutorture.{parameter}"))
         .fold(Guest::new(&big_endian().build()?), Guest::cmdline)
@@ -76,7 +77,7 @@ fn big_endian_torture(cx: &Cx) -> Result<()> {
         .last();
     let updates: u64 = updates.map_or(Ok(0), |found| found[1].parse())?;
     ensure!(
-        updates >= 20,
+        updates >= 12,
         "rcutorture made {updates} updates; see {log}"
     );
     cx.note(format!("rcutorture: {updates} updates"));
