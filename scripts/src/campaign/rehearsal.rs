@@ -87,7 +87,7 @@ impl Runner for Rehearsal {
                 Tool::Module | Tool::Command | Tool::Schbench => guest,
                 Tool::Tbench => {
                     let load = host::guest_root(&["dbench"])?.join(TBENCH_LOAD);
-                    let guest = guest.put_as(&format!("/{TBENCH_LOAD}"), load);
+                    let guest = guest.put_as(format!("/{TBENCH_LOAD}"), load);
                     guest.programs_from(&["dbench"], &programs)
                 }
                 _ => guest.programs(&programs),

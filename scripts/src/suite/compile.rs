@@ -45,7 +45,7 @@ fn compile(fragment: &Path) -> Result<()> {
     let patches = settings.all("patch").map(|patch| dir.join(patch));
     let spec = patches.fold(Spec::new("tuned").flavor(flavor), Spec::patch);
     let spec = spec
-        .config(host::read_text(&dir.join(COMMON))?)
+        .config(host::read_text(dir.join(COMMON))?)
         .config(text);
 
     let targets = settings.list("objects");

@@ -68,7 +68,7 @@ fn round_trip() -> Result<()> {
 /// Returns the lines of each patch's diff, without the blob ids, whose length git chooses.
 fn diffs(dir: &Path, series: &[String]) -> Result<Vec<Vec<String>>> {
     let diff = |name| {
-        let text = host::read_text(&dir.join(name))?;
+        let text = host::read_text(dir.join(name))?;
         let start = text.find("\ndiff --git ");
         let lines = text[start.with_context(|| format!("{name} has no diff"))?..].lines();
         let lines = lines.filter(|line| !line.starts_with("index "));

@@ -52,7 +52,7 @@ pub(super) fn sequences(kernel: &Kernel, source: &Path) -> Result<PathBuf> {
 /// Scans vmlinux, its own modules and the project's.
 fn whole(cx: &Cx, kernel: &Kernel) -> Result<()> {
     let mut files = vec![kernel.vmlinux.clone()];
-    for object in host::read_text(&kernel.dir.join("modules.order"))?.lines() {
+    for object in host::read_text(kernel.dir.join("modules.order"))?.lines() {
         files.push(kernel.dir.join(object).with_extension("ko"));
     }
     files.extend(kernel.bench_module()?);
