@@ -49,7 +49,9 @@ pub fn cases() -> Result<Vec<Case>> {
     let (tuned, debug) = (Spec::new("tuned"), Spec::new("tuned").flavor("debug"));
     let full =
         |name, spec: &Spec, script, setup| case(Part::Full, name, spec.clone(), script, setup);
-    let races = "./run.sh race_";
+    // To boot one instruction at a time would take minutes, so the monitor switches afterwards.
+    let races = "echo '# booted'; sleep 2; ./run.sh race_";
+    let step: Setup = |guest| guest.on_console("# booted", "one-insn-per-tb on");
 
     let quick = |name| {
         case(Part::Quick, name, Spec::new(name), BOTH_MODES, |guest| {
@@ -58,16 +60,11 @@ pub fn cases() -> Result<Vec<Case>> {
     };
     let mut cases = Vec::from(["stock", "paca", "tuned"].map(quick));
     cases.extend([
-        full(
-            "races-paca",
-            &Spec::new("paca"),
-            races,
-            Guest::one_insn_per_tb,
-        ),
+        full("races-paca", &Spec::new("paca"), races, step).alone(),
         full("races-icount", &tuned, "./run.sh race_interrupt", |guest| {
             guest.cpus(1).icount()
         }),
-        full("races-tuned", &tuned, races, Guest::one_insn_per_tb),
+        full("races-tuned", &tuned, races, step).alone(),
         full("power9-hash", &tuned, "./run.sh", |guest| {
             guest.cpu("power9").hash_mmu()
         }),
