@@ -63,7 +63,10 @@ pub(crate) fn interrupt() -> Outcome {
                 took_it.set(yes);
             }
         });
-        check!(took_it.get().is_some(), "that was in an interrupt");
+        check!(
+            took_it.get().is_some(),
+            "no barrier is pending in an interrupt"
+        );
         Ok(took_it.get() == Some(1))
     })
 }
