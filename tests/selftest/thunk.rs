@@ -160,7 +160,7 @@ pub(crate) fn trace_module() -> Outcome {
 
 /// A function with a frame, and a leaf. The trace of another task would omit a lock function.
 pub(crate) fn trace_vmlinux() -> Outcome {
-    trace(Path::BhEnable, &["__local_bh_enable_ip"])?;
+    trace(Path::BhEnable, &["__local_bh_enable_ip", "local_bh_enable"])?;
     trace(
         Path::IrqRestore,
         &["arch_local_irq_restore", "replay_and_unmask"],

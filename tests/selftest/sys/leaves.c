@@ -35,6 +35,16 @@ LEAF(notrace, preempt_enable_notrace())
 LEAF(rcu, __rcu_read_unlock())
 
 /*
+ * The call leaves its return address in this frame's LR slot, which would make
+ * a stack trace look right even if a thunk did not fill the slot in.
+ */
+static __always_inline void call_and_forget(const struct st_call *call)
+{
+	st_call(call);
+	asm volatile("std %0,16(1)" : : "r" (0UL) : "memory");
+}
+
+/*
  * Enters a section, calls @provoke, and has a leaf function leave it. The
  * module's own leaves carry the values from @from to @to across the slow path.
  */
@@ -46,27 +56,27 @@ noinline void st_leaf_caller(enum st_path path, const struct st_call *provoke,
 	switch (path) {
 	case ST_PREEMPT:
 		preempt_disable();
-		st_call(provoke);
+		call_and_forget(provoke);
 		st_leaf_preempt(from, to);
 		break;
 	case ST_NOTRACE:
 		preempt_disable_notrace();
-		st_call(provoke);
+		call_and_forget(provoke);
 		st_leaf_notrace(from, to);
 		break;
 	case ST_RCU:
 		__rcu_read_lock();
-		st_call(provoke);
+		call_and_forget(provoke);
 		st_leaf_rcu(from, to);
 		break;
 	case ST_BH_ENABLE:
 		local_bh_disable();
-		st_call(provoke);
+		call_and_forget(provoke);
 		local_bh_enable();
 		break;
 	case ST_IRQ_RESTORE:
 		local_irq_save(flags);
-		st_call(provoke);
+		call_and_forget(provoke);
 		local_irq_restore(flags);
 		break;
 	}
