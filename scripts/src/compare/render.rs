@@ -35,7 +35,11 @@ impl Difference {
     }
 
     pub(super) fn interval(&self) -> Cell {
-        let end = |end: f64| format!("{end:+.*}", usize::from(end.abs() < 100.0));
+        let end = |end: f64| match end.abs() {
+            ..100.0 => format!("{end:+.1}"),
+            100.0..1e5 => format!("{end:+.0}"),
+            _ => format!("{end:+.0e}"),
+        };
         match self.interval_percent {
             _ if self.exact => "exact".into(),
             Some([low, high]) => Cell::shown(high - low, format!("{}..{}", end(low), end(high))),
