@@ -230,7 +230,7 @@ impl Survey<'_> {
         if let Some(kibibytes) = kibibytes.and_then(|total| total.parse::<f64>().ok()) {
             self.add(
                 "memory",
-                format!("{:.0} GiB", kibibytes / f64::from(1 << 20)),
+                format!("{} GiB", (kibibytes / f64::from(1 << 20)).ceil()),
             );
         }
         let averages = self.read("proc/loadavg").unwrap_or_default();
