@@ -130,6 +130,8 @@ impl Machine {
         qemu.args(
             "-M pseries -cpu power10 -m 1G -nodefaults -display none -serial stdio".split(' '),
         );
+        // As on PowerVM, a kernel that panics is left to restart itself.
+        qemu.args(["-action", "panic=none"]);
         qemu.arg("-L").arg(tools.root.join("usr/share/qemu"));
         let disk = self.disk.to_string_lossy().replace(',', ",,");
         qemu.args([
