@@ -4,8 +4,6 @@
 
 use std::{fs, path::Path};
 
-use crate::report::Table;
-
 /// The files that [`inspect`] reads, below `/`. A copy of them describes a boot afterwards.
 pub const FILES: [&str; 18] = [
     "proc/cmdline",
@@ -258,23 +256,6 @@ pub fn inspect(root: &Path) -> Vec<Finding> {
 /// Describes this machine.
 pub fn findings() -> Vec<Finding> {
     inspect(Path::new("/"))
-}
-
-/// This machine's findings, with a note for each that would spoil a measurement.
-pub fn table() -> Table {
-    let mut table = Table::new(["condition", "value"]).title("As a machine to measure on");
-    for Finding {
-        name,
-        value,
-        warning,
-    } in findings()
-    {
-        table.row([name.into(), value.into()]);
-        table
-            .notes
-            .extend(warning.map(|why| format!("Warning, {name}: {why}")));
-    }
-    table
 }
 
 #[cfg(test)]
