@@ -32,6 +32,9 @@ pub struct Flavor {
     pub about: String,
     pub compiler: Compiler,
     pub fragments: Vec<String>,
+    /// Paths under `arch-powerpc/`, which every kernel of the flavour gets after its own.
+    #[serde(default)]
+    pub patches: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, clap::ValueEnum)]

@@ -139,7 +139,11 @@ impl Spec {
 
         let prerequisites = catalog.patches("stock")?;
         let mut patches = Vec::new();
-        for path in catalog.patches(&self.kernel)?.iter().chain(&self.patches) {
+        let mut paths = catalog.patches(&self.kernel)?;
+        for name in &flavor.patches {
+            paths.push(host::asset("arch-powerpc")?.join(name));
+        }
+        for path in paths.iter().chain(&self.patches) {
             patches.push(Patch {
                 prerequisite: prerequisites.contains(path),
                 ..Patch::read(path)?
