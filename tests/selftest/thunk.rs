@@ -160,9 +160,15 @@ pub(crate) fn trace_module() -> Outcome {
 
 /// A function with a frame, and a leaf. The trace of another task would omit a lock function.
 pub(crate) fn trace_vmlinux() -> Outcome {
-    trace(Path::BhEnable, &["__local_bh_enable_ip", "local_bh_enable"])?;
-    trace(
-        Path::IrqRestore,
-        &["arch_local_irq_restore", "replay_and_unmask"],
-    )
+    let names = [
+        "__local_bh_enable_ip",
+        "local_bh_enable",
+        "arch_local_irq_restore",
+        "replay_and_unmask",
+    ];
+    let (bh, irq) = names.split_at(2);
+    // With these checks, `local_bh_enable()` masks interrupts, and reschedules as it unmasks them.
+    let masks = cfg!(CONFIG_TRACE_IRQFLAGS);
+    trace(Path::BhEnable, if masks { &names } else { bh })?;
+    trace(Path::IrqRestore, irq)
 }
