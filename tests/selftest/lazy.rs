@@ -22,8 +22,9 @@ pub(crate) fn realtime_wakeup() -> Outcome {
             let before = rival.runs();
             rival.kick();
             let preempted = rival.runs() != before;
-            // The fair server may be shielding this task, for a few ticks.
-            sleep_until("the rival", || rival.runs() != before)?;
+            // The fair server may be shielding this task. Use up its runtime, which would outlast
+            // every round if this task slept.
+            spin_until("the rival", || rival.runs() != before)?;
             Ok(preempted)
         })
     })
