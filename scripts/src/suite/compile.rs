@@ -44,9 +44,7 @@ fn compile(fragment: &Path) -> Result<()> {
     let dir = host::asset(DIR)?;
     let patches = settings.all("patch").map(|patch| dir.join(patch));
     let spec = patches.fold(Spec::new("tuned").flavor(flavor), Spec::patch);
-    let spec = spec
-        .config(host::read_text(dir.join(COMMON))?)
-        .config(text);
+    let spec = spec.config(host::read_text(dir.join(COMMON))?).config(text);
 
     let targets = settings.list("objects");
     ensure!(!targets.is_empty(), "the fragment names no objects");
