@@ -40,6 +40,8 @@ probes_hit() {
 
 # getppid() is little more than an RCU section, so probe its every instruction.
 kprobes() {
+	# In Linux 7.3 an optimised probe loses a change to r1, such as an epilogue's.
+	echo 0 >/proc/sys/debug/kprobes-optimization
 	size=$(grep -A 8 ' sys_getppid$' /proc/kallsyms | cut -c 9-16 | uniq | {
 		read -r start && read -r end && echo $((0x$end - 0x$start))
 	})
