@@ -178,7 +178,7 @@ impl<'a> Compile<'a> {
         }
 
         // kbuild must see the source first, then every header, and nothing that goes with DIR.
-        // clang lists the precompiled headers too, by absolute path, and GCC does not.
+        // clang lists the precompiled headers too, by absolute path.
         let here = std::env::current_dir().ok()?;
         let mut files = vec![self.source.to_owned()];
         files.extend(dependencies(&format!("{header}.d"))?);
@@ -212,7 +212,9 @@ fn main() -> ExitCode {
         return ExitCode::from(2);
     };
     let in_object_tree = Path::new("include/config/auto.conf").exists();
-    let compile = Compile::parse(args).filter(|_| in_object_tree);
+    // GCC orders instructions differently after a precompiled header.
+    let clang = compiler.ends_with("clang");
+    let compile = Compile::parse(args).filter(|_| in_object_tree && clang);
     if compile.and_then(|compile| compile.run(compiler)).is_some() {
         return ExitCode::SUCCESS;
     }

@@ -26,33 +26,27 @@ const HOT: [&str; 7] = [
 ];
 
 pub fn cases() -> Result<Vec<Case>> {
-    let mut cases = vec![Case::quick("unit/pch", |cx| {
+    let unit = Case::quick("unit/pch", |cx| {
         let tests = host::compile_rust(LAUNCHER, &["--test"])?;
         unit_tests(cx, &mut Command::new(tests))
-    })];
-    for (flavor, compiler) in [("base", "clang"), ("distro", "gcc")] {
-        let spec = move || Spec::new("tuned").flavor(flavor);
-        let case = Case::full(format!("pch/{compiler}"), move |cx| {
-            same_code(cx, &spec().build()?)
-        });
-        cases.push(case.kernel(spec()).source(include_str!("pch.rs")));
-    }
-    Ok(cases)
+    });
+    let spec = || Spec::new("tuned");
+    let code = Case::full("pch/clang", move |cx| same_code(cx, &spec().build()?));
+    let code = code.kernel(spec()).source(include_str!("pch.rs"));
+    Ok(vec![unit, code])
 }
 
 /// Compiles each hot object again the plain way, and compares it with the kernel's own.
 fn same_code(cx: &Cx, kernel: &Kernel) -> Result<()> {
+    if host::flag("PACA_LAB_NO_PCH") {
+        return Err(skip("PACA_LAB_NO_PCH turns precompiled headers off"));
+    }
     let scratch = tempfile::tempdir()?;
     let plain = scratch.path().join("plain.o");
-    let mut precompiled = 0;
     for object in HOT {
         let built = kernel.dir.join(object);
         let name = built.file_name().unwrap_or_default().display();
         let record = fs::read_to_string(built.with_file_name(format!(".{name}.cmd")))?;
-        if !used_launcher(&record) {
-            continue;
-        }
-        precompiled += 1;
         compile_again(kernel, &record, &plain)?;
         let (ours, theirs) = (disassemble(&built)?, disassemble(&plain)?);
         let first = ours.iter().zip(&theirs).find(|(a, b)| a != b);
@@ -64,20 +58,7 @@ fn same_code(cx: &Cx, kernel: &Kernel) -> Result<()> {
             })(),
         );
     }
-    match precompiled {
-        0 => Err(skip("this kernel was built without precompiled headers")),
-        _ => Ok(()),
-    }
-}
-
-/// A plain compilation reads the forced includes first, and kbuild keeps that order. The
-/// launcher lists the precompiled header's files last.
-fn used_launcher(record: &str) -> bool {
-    let dependencies = record.lines().skip_while(|line| !line.starts_with("deps_"));
-    let mut headers = dependencies.filter(|line| line.ends_with(".h \\"));
-    !headers
-        .next()
-        .is_some_and(|h| h.contains("compiler-version.h"))
+    Ok(())
 }
 
 fn compile_again(kernel: &Kernel, record: &str, object: &Path) -> Result<()> {
