@@ -56,15 +56,8 @@ pub struct Catalog {
 impl Catalog {
     pub fn load() -> Result<Self> {
         let dir = host::asset("arch-powerpc")?;
-        let series = host::read_text(dir.join("series"))?;
-        let names = series
-            .lines()
-            .filter_map(|line| line.split_whitespace().next());
         Ok(Self {
-            series: names
-                .filter(|name| !name.starts_with('#'))
-                .map(String::from)
-                .collect(),
+            series: read_series(&dir.join("series"))?,
             kernels: read_toml(&dir.join("kernels.toml"))?,
             flavors: read_toml(&host::asset("scripts/configs/flavors.toml")?)?,
             dir,
@@ -112,10 +105,14 @@ impl Catalog {
             .map(|p| self.dir.join(p))
             .collect();
         for part in &entry.also {
-            patches.push(match self.dir.join(part) {
-                path if path.is_file() => path,
-                _ => self.dir.join(&self.series[self.position(part)?]),
-            });
+            match self.dir.join(part) {
+                path if path.ends_with("series") => {
+                    let names = read_series(&path)?;
+                    patches.extend(names.iter().map(|name| path.with_file_name(name)));
+                }
+                path if path.is_file() => patches.push(path),
+                _ => patches.push(self.dir.join(&self.series[self.position(part)?])),
+            }
         }
         Ok(patches)
     }
@@ -132,6 +129,16 @@ impl Catalog {
             )),
         }
     }
+}
+
+/// Returns the file names that a quilt series file lists.
+pub fn read_series(path: &Path) -> Result<Vec<String>> {
+    let text = host::read_text(path)?;
+    let words = text
+        .lines()
+        .filter_map(|line| line.split_whitespace().next());
+    let names = words.filter(|name| !name.starts_with('#'));
+    Ok(names.map(String::from).collect())
 }
 
 fn names<T>(entries: &BTreeMap<String, T>) -> String {

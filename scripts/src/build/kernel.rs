@@ -67,13 +67,15 @@ impl Kernel {
 
     /// Builds `preempt_bench.ko`, if the kernel can load a Rust module.
     pub fn bench_module(&self) -> Result<Option<PathBuf>> {
-        let Some(dir) = self.bench_dir()? else {
+        Ok(self.bench_dir()?.map(|dir| dir.join("preempt_bench.ko")))
+    }
+
+    /// Builds `steal_policy.ko`, if the kernel can load it.
+    pub fn policy_module(&self) -> Result<Option<PathBuf>> {
+        if !self.enabled("PARAVIRT_CPUS") {
             return Ok(None);
-        };
-        let mut files = WalkDir::new(&dir).into_iter().flatten();
-        let module = files.find(|entry| entry.file_name() == "preempt_bench.ko");
-        let module = module.context("Kbuild makes no preempt_bench.ko")?;
-        Ok(Some(module.into_path()))
+        }
+        Ok(self.bench_dir()?.map(|dir| dir.join("steal_policy.ko")))
     }
 
     pub(super) fn bench_dir(&self) -> Result<Option<PathBuf>> {

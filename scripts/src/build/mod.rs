@@ -18,7 +18,7 @@ use std::{fs, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 
-pub use catalog::{Catalog, Compiler, Flavor, KernelEntry};
+pub use catalog::{read_series, Catalog, Compiler, Flavor, KernelEntry};
 pub use config::Config;
 pub use kernel::Kernel;
 pub use recipe::{count_cached, NotBuilt};
@@ -57,7 +57,7 @@ impl Variant {
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// floor, stock, paca, tuned, or patch-N for the first N patches; may be repeated
+    /// floor, stock, paca, tuned, steal, or patch-N for the first N patches; may be repeated
     #[arg(long, value_name = "NAME", required = true)]
     kernel: Vec<String>,
     /// Give each kernel a release name of its own, lay it out for installation in
@@ -91,6 +91,9 @@ pub fn main(args: Args) -> Result<ExitCode> {
                 kernel.name
             ),
         });
+        if let Some(module) = kernel.policy_module()? {
+            host::note(format!("its steal policy is {}", module.display()));
+        }
         if let Some(dir) = &args.install {
             install::lay_out(&kernel, dir)?;
         }

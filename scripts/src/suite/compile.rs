@@ -33,7 +33,7 @@ pub fn cases() -> Result<Vec<Case>> {
 
 fn compile(fragment: &Path) -> Result<()> {
     let text = host::read_text(fragment)?;
-    let known = ["compiler", "arch", "patch", "objects"];
+    let known = ["kernel", "compiler", "arch", "patch", "objects"];
     let settings = Settings::merge(&Settings::read(&text, &known)?);
     // With a defconfig, a flavour gives only its compiler.
     let flavor = match settings.get("compiler") {
@@ -43,7 +43,8 @@ fn compile(fragment: &Path) -> Result<()> {
     };
     let dir = host::asset(DIR)?;
     let patches = settings.all("patch").map(|patch| dir.join(patch));
-    let spec = patches.fold(Spec::new("tuned").flavor(flavor), Spec::patch);
+    let kernel = settings.get("kernel").unwrap_or("tuned");
+    let spec = patches.fold(Spec::new(kernel).flavor(flavor), Spec::patch);
     let spec = spec.config(host::read_text(dir.join(COMMON))?).config(text);
 
     let targets = settings.list("objects");

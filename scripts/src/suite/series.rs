@@ -8,25 +8,30 @@ use anyhow::{ensure, Context, Result};
 
 use super::{header::files_in, tools::checkout, Case};
 use crate::{
-    build::{Catalog, Options},
+    build::{read_series, Options},
     host,
 };
 
 pub fn cases() -> Result<Vec<Case>> {
-    Ok(vec![Case::quick("series/round-trip", |_| round_trip())])
+    Ok(vec![
+        Case::quick("series/round-trip", |_| round_trip(None)),
+        Case::quick("series/round-trip-steal", |_| round_trip(Some("steal"))),
+    ])
 }
 
-fn round_trip() -> Result<()> {
+/// Each series goes onto unpatched source.
+fn round_trip(which: Option<&str>) -> Result<()> {
+    let dir = format!("arch-powerpc/{}", which.unwrap_or_default());
     let scratch = tempfile::tempdir()?;
     let [project, tree] = ["project", "linux"].map(|name| scratch.path().join(name));
     let root = checkout()?;
-    let mut originals = files_in("arch-powerpc")?;
+    let mut originals = files_in(&dir)?;
     originals.push(root.join("scripts/series"));
     for path in originals {
         host::copy_files(&project, &[(path.strip_prefix(&root)?, fs::read(&path)?)])?;
     }
-    let patches = project.join("arch-powerpc");
-    let series = Catalog::load()?.series;
+    let patches = project.join(dir);
+    let series = read_series(&patches.join("series"))?;
     let before = diffs(&patches, &series)?;
 
     // git takes the function names in hunk headers from .gitattributes.
@@ -52,11 +57,12 @@ fn round_trip() -> Result<()> {
     for args in [&["init"][..], &["add", "."], &["commit", "-m", "Linux"]] {
         run("git".as_ref(), args)?;
     }
-    run(&script, &["import", "."])?;
+    let series_script = |verb| run(&script, &[&[verb, "."], which.as_slice()].concat());
+    series_script("import")?;
     for name in &series {
         fs::remove_file(patches.join(name))?;
     }
-    let listed = run(&script, &["export", "."])?;
+    let listed = series_script("export")?;
 
     ensure!(listed.lines().eq(&series), "export wrote:\n{listed}");
     for ((name, before), after) in series.iter().zip(&before).zip(diffs(&patches, &series)?) {
