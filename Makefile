@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# Builds preempt_bench.ko out of tree:
+# Builds preempt_bench.ko out of tree, and steal_policy.ko if the kernel has
+# CONFIG_PARAVIRT_CPUS:
 #
 #   make [KDIR=kernel build directory] [MO=output directory] [CLIPPY=1]
 
@@ -22,4 +23,5 @@ modules modules_install clean:
 	$(MAKE) $(kbuild-args) $@
 
 rustfmt rustfmtcheck:
-	$(RUSTFMT) --edition 2021 $(if $(filter %check,$@),--check) rust/preempt_bench.rs
+	$(RUSTFMT) --edition 2021 $(if $(filter %check,$@),--check) \
+		rust/preempt_bench.rs rust/steal/steal_policy.rs

@@ -10,13 +10,8 @@
 
 use kernel::{debugfs::Scope, prelude::*};
 
-/// Logs why a request fails, in one line, and evaluates to the errno.
-macro_rules! fail {
-    ($errno:expr, $($message:tt)+) => {{
-        kernel::pr_err!("{}\n", format_args!($($message)+));
-        $errno
-    }};
-}
+#[macro_use]
+mod fail;
 
 mod benchmarks;
 mod clock;
