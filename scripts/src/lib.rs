@@ -8,6 +8,7 @@
 pub mod build;
 pub mod campaign;
 pub mod compare;
+pub mod contention;
 pub mod doctor;
 pub mod error;
 pub mod guest;

@@ -5,7 +5,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use lab::{build, campaign, compare, doctor, error, guest, measure, modes, suite};
+use lab::{build, campaign, compare, contention, doctor, error, guest, measure, modes, suite};
 
 /// Builds, boots and measures powerpc kernels to find what preemption costs.
 ///
@@ -32,6 +32,8 @@ enum Command {
     Attribute(measure::attribute::Args),
     /// Show cost and latency for each kernel in each preemption mode
     Modes(modes::Args),
+    /// Measure the steal policy in two guests that overcommit this host
+    Contention(contention::Args),
     /// Compare A and B across reboots, on an LPAR or in QEMU
     Campaign(campaign::Args),
     /// Compare two sets of results or logs
@@ -49,6 +51,7 @@ fn main() -> ExitCode {
         Command::Profile(args) => measure::profile::main(args),
         Command::Attribute(args) => measure::attribute::main(args),
         Command::Modes(args) => modes::main(args),
+        Command::Contention(args) => contention::main(args),
         Command::Campaign(args) => campaign::main(args),
         Command::Compare(args) => compare::main(args),
     };

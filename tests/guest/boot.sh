@@ -1,9 +1,13 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# lab: quick kernels=floor,stock,paca,tuned cpus=2 programs=hackbench,stress-ng
-# lab: full kernels=patch-N cpus=2 programs=hackbench,stress-ng
+# lab: all cpus=2 programs=hackbench,stress-ng
+# lab: quick kernels=floor,stock,paca,tuned
+# lab: full kernels=patch-2..3,patch-5..8 flavor=small tests=pipes_and_signals
+# lab: full kernels=patch-9..
 #
-# The kernel boots, is the one that was asked for, and does some work.
+# The kernel boots, is the one that was asked for, and does some work. stock is
+# patch-1 and paca is patch-4. Each of the others up to 8 changes a header that
+# every file includes, so those are built small.
 
 # shellcheck source-path=SCRIPTDIR disable=SC2317 # run_tests calls the functions
 . "$(dirname "$0")/lib.sh"
@@ -26,4 +30,10 @@ workloads_run() {
 	stress_once
 }
 
+pipes_and_signals() {
+	hackbench --pipe -g 1 -f 3 -l 20 >/dev/null
+	stress-ng --kill 1 --kill-ops 20 --quiet
+}
+
+[ $# = 0 ] || run_tests "$@"
 run_tests selinux_enforces module_loads_reads_and_unloads workloads_run

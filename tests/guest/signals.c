@@ -6,30 +6,21 @@
  * none of their answers. Run this only in a guest: it takes auditd's place.
  */
 #define _GNU_SOURCE
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/netlink.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
+
+#include "ktap.h"
 
 #define ALICE		60001
 #define BOB		60002
-#define SKIPPED		77
 /* Does nothing to a process that does not expect it. */
 #define HARMLESS	SIGURG
 /* The lab's policy lets a level act on itself and on lower ones. */
 #define HIGH_LEVEL	"user_u:base_r:base_t:s1"
-
-#define CHECK(condition) check(condition, #condition, __LINE__)
 
 struct who {
 	uid_t uid;
@@ -44,22 +35,6 @@ struct target {
 
 static const struct who root, alice = { ALICE }, bob = { BOB }, high = { 0, true };
 
-static void check(bool holds, const char *condition, int line)
-{
-	if (holds)
-		return;
-	printf("# line %d: %s is false (errno %d)\n", line, condition, errno);
-	exit(EXIT_FAILURE);
-}
-
-static void put(const char *path, const char *text)
-{
-	int fd = open(path, O_WRONLY);
-
-	CHECK(write(fd, text, strlen(text)) > 0);
-	close(fd);
-}
-
 static void become(struct who who)
 {
 	if (who.high) {
@@ -68,14 +43,6 @@ static void become(struct who who)
 		put("/sys/fs/selinux/enforce", "1");
 	}
 	CHECK(!setuid(who.uid));
-}
-
-static int status_of(pid_t pid)
-{
-	int status;
-
-	CHECK(waitpid(pid, &status, 0) == pid && WIFEXITED(status));
-	return WEXITSTATUS(status);
 }
 
 static bool is_pending(void)
@@ -264,13 +231,10 @@ static void audit_records(void)
 	CHECK(received(target));
 }
 
-static const struct {
-	const char *name;
-	void (*run)(void);
-} tests[] = {
+static const struct test tests[] = {
 	{ "permissions", permissions },
 	{ "kill_all", kill_all },
-	{ "kill_all_in_a_namespace", kill_all_in_a_namespace },
+	{ "kill_all_in_a_namespace", kill_all_in_a_namespace, "CONFIG_PID_NS" },
 	{ "selinux_denies", selinux_denies },
 	{ "audit_records", audit_records },
 	{ }
@@ -278,27 +242,9 @@ static const struct {
 
 int main(void)
 {
-	int count = 0, failed = 0;
 	sigset_t all;
 
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
-	setbuf(stdout, NULL);
-	printf("KTAP version 1\n");
-	while (tests[count].run) {
-		pid_t pid = fork();
-		int status;
-
-		if (!pid) {
-			tests[count].run();
-			exit(0);
-		}
-		status = status_of(pid);
-		failed |= status && status != SKIPPED;
-		printf("%sok %d %s%s\n", status && status != SKIPPED ? "not " : "", count + 1,
-		       tests[count].name, status == SKIPPED ? " # SKIP needs CONFIG_PID_NS" : "");
-		count++;
-	}
-	printf("1..%d\n", count);
-	return failed;
+	return run_tests(tests);
 }

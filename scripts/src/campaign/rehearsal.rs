@@ -74,7 +74,6 @@ impl Runner for Rehearsal {
             .map(|w| w.timeout_seconds() * u64::from(w.repeat()));
         let mut guest = Guest::new(&self.kernels[which as usize])
             .cpus(2)
-            .module(plan.workloads.iter().any(|w| w.tool == Tool::Module))
             .timeout(Duration::from_secs(600 + limits.sum::<u64>()))
             .file("/logs/session.sh", script.into_bytes())
             .script("sh /logs/session.sh /logs >&2; tar -cf - -C /logs .");

@@ -16,7 +16,7 @@ use anyhow::{bail, ensure, Context, Result};
 
 use super::{binary, engine, plan::Plan, rehearsal::Rehearsal, store::State, summary};
 use crate::build::{Kernel, Spec};
-use crate::compare::Format;
+use crate::compare::{Comparison, Format};
 use crate::host::{self, Group, Tools};
 
 const PACKAGES: [&str; 11] = [
@@ -232,10 +232,7 @@ pub fn reboots() -> Result<String> {
 pub fn rehearsal() -> Result<String> {
     let plan = Plan::read(&host::asset("tests/campaign/rehearsal.toml")?)?;
     let dir = tempfile::tempdir()?;
-    let mut state = State::new(plan, dir.path().into(), true);
-    let mut rehearsal = Rehearsal::new(&state)?;
-    engine::advance(&mut state, dir.path(), None, &mut rehearsal)?;
-    let comparison = summary::finish(&mut state, dir.path())?;
+    let comparison = rehearse(plan, dir.path())?;
     let table = comparison.render(Format::Text)?;
     for name in [
         "preempt",
@@ -264,4 +261,28 @@ pub fn rehearsal() -> Result<String> {
         "B did not run in full mode"
     );
     Ok(table)
+}
+
+/// Rehearses the steal policy's plan, cut short.
+pub fn steal() -> Result<String> {
+    let text = host::read_text(host::asset("arch-powerpc/steal/campaign.toml")?)?;
+    let brief = regex::Regex::new("--groups .*[0-9]")?.replace_all(&text, "-g 1 -f 3 -l 50");
+    let plan = Plan {
+        boots: 2,
+        ..Plan::parse(&brief)?
+    };
+    let dir = tempfile::tempdir()?;
+    let comparison = rehearse(plan, dir.path())?;
+    let table = comparison.render(Format::Text)?;
+    let counts = Vec::from_iter(comparison.rows.iter().map(|row| (row.n_a, row.n_b)));
+    let clean = !table.contains("was not counted");
+    ensure!(counts == [(2, 2); 2] && clean, "{table}");
+    Ok(table)
+}
+
+fn rehearse(plan: Plan, dir: &Path) -> Result<Comparison> {
+    let mut state = State::new(plan, dir.into(), true);
+    let mut rehearsal = Rehearsal::new(&state)?;
+    engine::advance(&mut state, dir, None, &mut rehearsal)?;
+    summary::finish(&mut state, dir)
 }

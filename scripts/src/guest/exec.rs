@@ -12,7 +12,7 @@ use crate::build;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// floor, stock, paca, tuned, or patch-N for the first N patches
+    /// floor, stock, paca, tuned, steal, or patch-N for the first N patches
     #[arg(long, value_name = "NAME")]
     kernel: String,
     /// Copy this file or directory into the working directory; may be repeated

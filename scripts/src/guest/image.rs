@@ -197,6 +197,12 @@ fn add_system(image: &mut Image, guest: &Guest, kernel: &Kernel) -> Result<()> {
         if let Some(module) = kernel.bench_module()? {
             image.copy("/preempt_bench.ko", &module)?;
         }
+        if let Some(module) = kernel.policy_module()? {
+            image.copy("/steal_policy.ko", &module)?;
+            // A campaign's plan loads it with modprobe, as on an LPAR.
+            let index = format!("/lib/modules/{}/modules.dep", kernel.release);
+            image.add(index, DATA, "/steal_policy.ko:\n");
+        }
     }
     Ok(())
 }

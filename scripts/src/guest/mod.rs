@@ -13,8 +13,10 @@ mod watch;
 
 use std::{
     ffi::{OsStr, OsString},
+    ops::ControlFlow,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -44,6 +46,13 @@ enum Content {
     Bytes(Vec<u8>),
 }
 
+/// Follows a running guest from the host.
+pub trait Observer: Send + Sync {
+    /// Is called many times a second with QEMU's process id and the new lines of the job's
+    /// standard output. A break cuts the power, and the status is then 0.
+    fn poll(&self, qemu: u32, lines: &[String]) -> Result<ControlFlow<()>>;
+}
+
 /// One boot: the machine, the files in it, and the job.
 #[derive(Clone)]
 pub struct Guest {
@@ -63,6 +72,7 @@ pub struct Guest {
     timeout: Duration,
     expected: Vec<String>,
     triggers: Vec<(String, watch::Action)>,
+    observer: Option<Arc<dyn Observer>>,
     stream: bool,
 }
 
@@ -86,6 +96,7 @@ impl Guest {
             timeout: DEFAULT_TIMEOUT,
             expected: Vec::new(),
             triggers: Vec::new(),
+            observer: None,
             stream: false,
         }
     }
@@ -138,7 +149,8 @@ impl Guest {
         self
     }
 
-    /// Whether to provide `/preempt_bench.ko`. It is never loaded for the job.
+    /// Whether to provide `/preempt_bench.ko`, and `/steal_policy.ko` if the kernel can load it.
+    /// Neither is loaded for the job.
     pub fn module(mut self, wanted: bool) -> Self {
         self.module = wanted;
         self
@@ -251,6 +263,11 @@ impl Guest {
     /// Cuts the power when a line holds `text`. The status is then 0.
     pub fn stop_on(mut self, text: impl Into<String>) -> Self {
         self.triggers.push((text.into(), watch::Action::Stop));
+        self
+    }
+
+    pub fn observer(mut self, observer: Arc<dyn Observer>) -> Self {
+        self.observer = Some(observer);
         self
     }
 

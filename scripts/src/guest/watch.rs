@@ -174,8 +174,14 @@ impl Watch<'_> {
             }
             let mut lines = self.taps[0].lines(exit.is_some());
             lines.iter().for_each(|line| self.console.push(line));
-            if !self.triggers.is_empty() {
-                lines.extend(self.taps[1].lines(exit.is_some()));
+            if !self.triggers.is_empty() || guest.observer.is_some() {
+                let printed = self.taps[1].lines(exit.is_some());
+                if let Some(observer) = guest.observer.as_ref().filter(|_| exit.is_none()) {
+                    if observer.poll(qemu.0.id(), &printed)?.is_break() {
+                        return Ok(End::Stopped);
+                    }
+                }
+                lines.extend(printed);
             }
             for line in &lines {
                 let set_off = self

@@ -28,6 +28,14 @@ pub fn compile_guest_c(source: impl AsRef<Path>, flags: &[&str]) -> Result<PathB
     compile("powerpc64le-linux-gnu-gcc", source.as_ref(), &flags)
 }
 
+/// A program is cached by its main file and its flags, so a flag must stand for its other files.
+pub fn digest(dir: &str, files: &[impl AsRef<Path>]) -> Result<String> {
+    let dir = asset(dir)?;
+    let contents = files.iter().map(|file| fs::read(dir.join(file)));
+    let contents = contents.collect::<Result<Vec<_>, _>>()?;
+    Ok(Key::new().add_all(contents).finish())
+}
+
 fn compile(compiler: &str, source: &Path, flags: &[&str]) -> Result<PathBuf> {
     let source = asset(source)?;
     let stem = source.file_stem().context("a source file has a name")?;

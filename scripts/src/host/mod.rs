@@ -17,7 +17,7 @@ pub use assets::{asset, copy_files, root};
 pub use cache::{cache, cache_location, cached, lock, log_path, Key};
 pub use groups::{bindgen, tool, Group, GROUPS};
 pub use guest_root::{guest_root, peek_guest_root};
-pub use helpers::{compile_guest_c, compile_rust};
+pub use helpers::{compile_guest_c, compile_rust, digest};
 pub use process::{die_with_parent, output, run};
 pub use progress::{note, Progress};
 pub use text::{read_gzipped, read_text};

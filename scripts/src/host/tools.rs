@@ -143,8 +143,11 @@ impl Tools {
         let scripts: Vec<_> = programs
             .into_iter()
             .map(|(name, path): (OsString, PathBuf)| {
-                let compiler = name == "clang" || name == "powerpc64le-linux-gnu-gcc";
-                let launcher = if compiler { "$PACA_LAB_LAUNCHER " } else { "" };
+                let launcher = if name == "clang" {
+                    "$PACA_LAB_LAUNCHER "
+                } else {
+                    ""
+                };
                 let path = path.display();
                 let script = format!("#!/bin/sh\n{environment}exec {launcher}'{path}' \"$@\"\n");
                 (name, script)

@@ -158,7 +158,7 @@ impl<'a> Counter<'a> {
 }
 
 fn plugin() -> Result<PathBuf> {
-    let parts = digest(
+    let parts = host::digest(
         "scripts/plugin",
         &["block.rs", "qemu.rs", "stacks.rs", "window.rs"],
     )?;
@@ -168,17 +168,9 @@ fn plugin() -> Result<PathBuf> {
 
 fn driver() -> Result<PathBuf> {
     let paths = host::asset("scripts/guest/workload_paths.c")?;
-    let parts = digest("scripts/guest", &["workload.h", "workload_paths.c"])?;
+    let parts = host::digest("scripts/guest", &["workload.h", "workload_paths.c"])?;
     let flags = [&*paths.to_string_lossy(), &format!("-DPARTS={parts}")];
     host::compile_guest_c("scripts/guest/workload.c", &flags)
-}
-
-/// A program is cached by its main file and its flags, so a flag must stand for its other files.
-fn digest(dir: &str, files: &[&str]) -> Result<String> {
-    let dir = host::asset(dir)?;
-    let contents = files.iter().map(|file| fs::read(dir.join(file)));
-    let contents = contents.collect::<Result<Vec<_>, _>>()?;
-    Ok(host::Key::new().add_all(contents).finish())
 }
 
 fn read(dir: &Path) -> Result<Vec<Window>> {

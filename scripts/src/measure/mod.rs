@@ -26,7 +26,7 @@ pub use kernels::{environment, for_each, KernelArgs};
 pub use run::primitives;
 pub use sample::{median_row, Cost, Window};
 pub use summary::{one_line, render};
-pub use symbols::text_size;
+pub use symbols::{data_address, text_size};
 pub use workload::Workload;
 
 /// The unit of every count.

@@ -85,6 +85,16 @@ pub fn text_size(kernel: &Kernel) -> Result<u64> {
     })
 }
 
+/// The address of a global variable.
+pub fn data_address(kernel: &Kernel, name: &str) -> Result<u64> {
+    with_elf(&kernel.vmlinux, |elf| {
+        let symbol = elf.symbol_by_name(name);
+        Ok(symbol
+            .with_context(|| format!("it has no {name}"))?
+            .address())
+    })
+}
+
 fn with_elf<T>(path: &Path, read: impl FnOnce(&object::File) -> Result<T>) -> Result<T> {
     let parse = || read(&object::File::parse(&*fs::read(path)?)?);
     parse().with_context(|| format!("cannot read {}", path.display()))

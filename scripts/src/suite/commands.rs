@@ -18,7 +18,7 @@ use super::{Case, Cx};
 use crate::build::Spec;
 
 /// Command lines that must exit with status 2, and what the message must name.
-const BAD_USAGE: [(&str, &str); 11] = [
+const BAD_USAGE: [(&str, &str); 13] = [
     ("frobnicate", "frobnicate"),
     ("build", "--kernel"),
     ("build --kernel nonesuch", "nonesuch"),
@@ -29,6 +29,8 @@ const BAD_USAGE: [(&str, &str); 11] = [
     ("exec --kernel tuned --put /nonesuch -- true", "/nonesuch"),
     ("cost --workload nonesuch", "nonesuch"),
     ("compare /nonesuch /nonesuch", "/nonesuch"),
+    ("contention --load nonesuch", "nonesuch"),
+    ("contention --boots 1", "--boots"),
     ("test nonesuch", "nonesuch"),
 ];
 

@@ -51,7 +51,7 @@ pub fn cases() -> Result<Vec<Case>> {
             run(cargo("clippy")?.args(strict), "clippy")
         }),
         case("clippy-programs", clippy_programs),
-        case("clippy-kernel", clippy_kernel).kernel(Spec::new("tuned")),
+        case("clippy-kernel", clippy_kernel).kernel(Spec::new("steal")),
     ])
 }
 
@@ -114,7 +114,7 @@ fn checkpatch_series(cx: &Cx) -> Result<()> {
     let series = Catalog::load()?.series;
     let patches = files(|name, _| {
         let inside = name.strip_prefix("arch-powerpc/");
-        inside.is_some_and(|name| name.ends_with(".patch") && !name.starts_with("0000-"))
+        inside.is_some_and(|name| name.ends_with(".patch") && !name.contains("0000-"))
     })?;
     ensure!(patches.len() >= series.len(), "git ignores some patches");
     let mut checkpatch = checkpatch(&PATCH_EXCEPTIONS)?;
@@ -141,9 +141,10 @@ fn clippy_programs(cx: &Cx) -> Result<()> {
     Ok(())
 }
 
-/// Builds each module with the kernel's own lints, and with every warning fatal.
+/// Builds each module with the kernel's own lints, and with every warning fatal. Only `steal` has
+/// all that they need.
 fn clippy_kernel(cx: &Cx) -> Result<()> {
-    let kernel = Spec::new("tuned").build()?;
+    let kernel = Spec::new("steal").build()?;
     for kbuild in files(|_, path| path.ends_with("Kbuild"))? {
         let source = checkout()?.join(&kbuild);
         let source = source.parent().unwrap_or(&source);

@@ -21,6 +21,7 @@ mod scan;
 mod scripted;
 mod selftest;
 mod series;
+mod steal;
 mod tools;
 mod trials;
 
@@ -55,6 +56,7 @@ const AREAS: &[fn() -> Result<Vec<Case>>] = &[
     counts::cases,
     compile::cases,
     faults::cases,
+    steal::cases,
 ];
 
 #[derive(clap::Args)]

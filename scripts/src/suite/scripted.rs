@@ -70,6 +70,7 @@ fn add_file(cases: &mut Vec<Case>, area: &str, path: &Path) -> Result<()> {
             let test = Test {
                 dir: format!("tests/{area}"),
                 file: file.display().to_string(),
+                shared: shared_files(area)?,
                 kernel,
                 settings: settings.clone(),
             };
@@ -85,19 +86,37 @@ fn add_file(cases: &mut Vec<Case>, area: &str, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// `patch-N` stands for every length of the series.
+fn shared_files(area: &str) -> Result<Vec<String>> {
+    let paths = files_in(&format!("tests/{area}"))?;
+    let names = paths.iter().filter_map(|path| path.file_name()?.to_str());
+    let shared = names.filter(|name| *name == "lib.sh" || name.ends_with(".h"));
+    Ok(shared.map(String::from).collect())
+}
+
+/// `patch-A..B` stands for those lengths of the series, and `patch-A..` for all from A on.
 fn kernels(list: &str) -> Result<Vec<String>> {
-    if list != "patch-N" {
-        return Ok(list.split(',').map(String::from).collect());
+    let mut names = Vec::new();
+    for item in list.split(',') {
+        let Some((first, last)) = item.strip_prefix("patch-").and_then(|n| n.split_once(".."))
+        else {
+            names.push(item.to_owned());
+            continue;
+        };
+        let last = match last {
+            "" => Catalog::load()?.series.len(),
+            last => last.parse()?,
+        };
+        names.extend((first.parse()?..=last).map(|n| format!("patch-{n}")));
     }
-    let lengths = 1..=Catalog::load()?.series.len();
-    Ok(lengths.map(|n| format!("patch-{n}")).collect())
+    Ok(names)
 }
 
 /// One file in one configuration.
 struct Test {
     dir: String,
     file: String,
+    /// The files beside it that it may include.
+    shared: Vec<String>,
     kernel: String,
     settings: Settings,
 }
@@ -121,7 +140,9 @@ impl Test {
     fn into_case(self, part: Part, name: String) -> Case {
         let second = self.settings.get("kexec").map(|name| self.spec(name));
         let specs = [self.spec(&self.kernel)].into_iter().chain(second);
-        let inputs = [&self.dir, LIBRARY, "Kbuild", "rust"].map(String::from);
+        let own = [&self.file].into_iter().chain(&self.shared);
+        let own = own.map(|file| format!("{}/{file}", self.dir));
+        let inputs = Vec::from_iter(own.chain([LIBRARY, "Kbuild", "rust"].map(String::from)));
         // One instruction at a time, a CPU that is short of the host's does little but tick.
         let alone = self.settings.has("one-insn-per-tb");
         let case = Case::new(part, name, move |cx| self.run(cx));
@@ -161,7 +182,8 @@ impl Test {
         }
         if let Some(program) = self.file.strip_suffix(".c") {
             let source = Path::new(&self.dir).join(&self.file);
-            guest = guest.put(host::compile_guest_c(source, &[])?);
+            let headers = format!("-DPARTS={}", host::digest(&self.dir, &self.shared)?);
+            guest = guest.put(host::compile_guest_c(source, &[&headers])?);
             command.push(format!("./{program}"));
         } else {
             command.extend(["sh".to_owned(), format!("./{}", self.file)]);

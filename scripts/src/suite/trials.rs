@@ -15,15 +15,19 @@ const INPUTS: [&str; 4] = [
 ];
 
 pub fn cases() -> Result<Vec<Case>> {
-    let case = |name: &str, trial: fn() -> Result<String>| {
+    let case = |name: &str, kernels: &[&str], trial: fn() -> Result<String>| {
         let body = move |_: &Cx| checkout().and_then(|_| trial()).map(drop);
         let case = Case::full(format!("campaign/{name}"), body);
-        let case = case.kernel(Spec::new("stock")).kernel(Spec::new("tuned"));
+        let case = kernels
+            .iter()
+            .map(|k| Spec::new(k))
+            .fold(case, Case::kernel);
         let inputs = INPUTS.into_iter().filter(|_| checkout().is_ok());
         inputs.fold(case, Case::input)
     };
     Ok(vec![
-        case("rehearsal", trial::rehearsal),
-        case("reboots", trial::reboots).alone(),
+        case("rehearsal", &["stock", "tuned"], trial::rehearsal),
+        case("steal", &["steal"], trial::steal).input("arch-powerpc/steal/campaign.toml"),
+        case("reboots", &["stock", "tuned"], trial::reboots).alone(),
     ])
 }

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What the guests run.
+
+use clap::ValueEnum;
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Load {
+    /// hackbench on sockets, with 40 tasks in each guest
+    #[value(name = "socket-40")]
+    Socket40,
+    /// The same with 240 tasks
+    #[value(name = "socket-240")]
+    Socket240,
+    /// hackbench on pipes, with 40 tasks in each guest
+    #[value(name = "pipe-40")]
+    Pipe40,
+    /// socket-40 in one guest, with no neighbour
+    Alone,
+    /// Arithmetic on every CPU of each guest, which takes no locks
+    Compute,
+}
+
+/// Each of a hackbench group's 20 senders writes to each of its 20 receivers.
+const MESSAGES_PER_LOOP: u32 = 400;
+
+const BOGO_OPS: u32 = 400;
+
+impl Load {
+    pub fn name(self) -> String {
+        let value = self.to_possible_value();
+        value.map_or_else(String::new, |value| value.get_name().to_owned())
+    }
+
+    pub fn unit(self) -> &'static str {
+        match self {
+            Self::Compute => "bogo-ops/s",
+            _ => "messages/s",
+        }
+    }
+
+    pub(super) fn guests(self) -> usize {
+        match self {
+            Self::Alone => 1,
+            _ => 2,
+        }
+    }
+
+    /// Returns a command that is repeated, and how much work it does each time.
+    pub(super) fn command(self, cpus: u32) -> (String, u32) {
+        let hackbench = |groups: u32, loops: u32, flags: &str| {
+            let command = format!("hackbench --threads -g {groups} -l {loops}{flags}");
+            (command, groups * loops * MESSAGES_PER_LOOP)
+        };
+        match self {
+            Self::Socket40 | Self::Alone => hackbench(1, 50, ""),
+            Self::Socket240 => hackbench(6, 15, ""),
+            Self::Pipe40 => hackbench(1, 50, " --pipe"),
+            Self::Compute => {
+                let ops = BOGO_OPS * cpus;
+                let flags = "--cpu-method int64 --quiet";
+                (
+                    format!("stress-ng --cpu {cpus} --cpu-ops {ops} {flags}"),
+                    ops,
+                )
+            }
+        }
+    }
+}
