@@ -2,9 +2,12 @@
 // lab: all kernels=steal cpus=8 threads=2
 // lab: quick
 // lab: full flavor=debug
+// lab: full flavor=debug icount args=ticks
 // lab: full kernels=steal-only
 /*
  * Where tasks run while CPUs are marked in /sys/devices/system/cpu/paravirt.
+ * With "ticks", how soon they leave; that needs -icount, where the speed of
+ * the host plays no part.
  */
 #define _GNU_SOURCE
 #include <sys/mount.h>
@@ -15,7 +18,9 @@
 
 #define SYSFS		"/sys/devices/system/cpu/"
 #define CGROUPS		"/sys/fs/cgroup"
-#define FEW_TICKS	4
+#define FEW_TICKS	3
+
+static bool count_ticks;
 
 static void mark(const char *list)
 {
@@ -50,11 +55,10 @@ static void begin(void)
 	set_policy(0, SCHED_FIFO | SCHED_RESET_ON_FORK, 50);
 }
 
-/* Ticks are counted on the marked CPUs themselves, so a slow host adds none. */
 static void leave_and_return(int count, int policy)
 {
 	struct worker *all;
-	long before[2], most = 0;
+	long ticks;
 
 	begin();
 	all = start(count, SPINS, policy, ALL);
@@ -63,18 +67,19 @@ static void leave_and_return(int count, int policy)
 	/* The first mark patches the kernel's text, and ticks would pass meanwhile. */
 	mark("4-5");
 	CHECK(settle_on(all, count, 0xcf));
-	set_affinity(0, 0x01);
-	mark("6-7");
-	before[0] = busy_ticks(6);
-	before[1] = busy_ticks(7);
-	CHECK(watch(all, count) == 0x3f);
-	for (int i = 0; i < 2; i++) {
-		long ticks = busy_ticks(6 + i) - before[i];
 
-		most = ticks > most ? ticks : most;
+	/* Count on the marked CPU itself: another could be held up for several ticks. */
+	set_affinity(0, 0x40);
+	ticks = -busy_ticks(6);
+	mark("6-7");
+	usleep(300000);
+	ticks += busy_ticks(6);
+	if (count_ticks) {
+		printf("# note: %d tasks of policy %d left in %ld ticks\n", count, policy, ticks);
+		CHECK(ticks <= FEW_TICKS);
 	}
-	printf("# note: %d tasks of policy %d: %ld ticks\n", count, policy, most);
-	CHECK(most <= FEW_TICKS);
+	set_affinity(0, 0x01);
+	CHECK(watch(all, count) == 0x3f);
 
 	for (int i = 0; i < count; i++)
 		CHECK(affinity(all[i].pid) == ALL);
@@ -202,7 +207,8 @@ static void cpusets_confine(void)
 	char pid[16];
 
 	begin();
-	if (mount("cgroup", CGROUPS, "cgroup2", 0, NULL) || access(CGROUPS "/cpuset.cpus.effective", F_OK))
+	CHECK(!mount("cgroup", CGROUPS, "cgroup2", 0, NULL));
+	if (file_holds(CGROUPS "/cgroup.controllers", ""))
 		exit(SKIPPED);
 	put(CGROUPS "/cgroup.subtree_control", "+cpuset");
 	CHECK(!mkdir(CGROUPS "/set", 0700) && !chdir(CGROUPS "/set"));
@@ -229,10 +235,15 @@ static void cpusets_confine(void)
 	put("cpuset.cpus.partition", "member");
 }
 
+#define LEAVING_TESTS								\
+	{ "fair_tasks_leave_and_return", fair_tasks_leave_and_return },		\
+	{ "a_crowd_leaves_and_returns", a_crowd_leaves_and_returns },		\
+	{ "realtime_tasks_leave_and_return", realtime_tasks_leave_and_return }
+
+static const struct test tick_tests[] = { LEAVING_TESTS, { } };
+
 static const struct test tests[] = {
-	{ "fair_tasks_leave_and_return", fair_tasks_leave_and_return },
-	{ "a_crowd_leaves_and_returns", a_crowd_leaves_and_returns },
-	{ "realtime_tasks_leave_and_return", realtime_tasks_leave_and_return },
+	LEAVING_TESTS,
 	{ "wakeups_forks_and_execs_stay_away", wakeups_forks_and_execs_stay_away },
 	{ "pinned_tasks_run_on", pinned_tasks_run_on },
 	{ "a_task_behind_a_pinned_one_leaves", a_task_behind_a_pinned_one_leaves },
@@ -249,5 +260,6 @@ int main(int argc, char **argv)
 	if (argc > 1 && !strcmp(argv[1], "--cpu"))
 		return sched_getcpu();
 
-	return run_tests(tests);
+	count_ticks = argc > 1 && !strcmp(argv[1], "ticks");
+	return run_tests(count_ticks ? tick_tests : tests);
 }

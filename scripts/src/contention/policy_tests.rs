@@ -93,7 +93,7 @@ proptest! {
     }
 
     #[test]
-    fn a_share_is_right_to_its_last_digit(part in any::<u64>(), whole in 1..=u64::MAX, shift in 0..64) {
+    fn a_share_is_right_to_its_last_digit(part in any::<u64>(), whole in 1..=u64::MAX, shift in 0..64u32) {
         let (part, whole) = (part >> shift, (whole >> shift).max(1));
         let exact = u128::from(part.min(whole)) * 10_000 / u128::from(whole);
         prop_assert!(u128::from(Share::of(part, whole).0).abs_diff(exact) <= 1);

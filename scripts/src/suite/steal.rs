@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use anyhow::{ensure, Result};
+use anyhow::{ensure, Context, Result};
 
 use super::{skip, Case, Cx};
 use crate::{
@@ -51,15 +51,12 @@ fn adds_little(cx: &Cx, name: &str, count: impl Fn(&Kernel) -> Result<f64>) {
     cx.check(name, check());
 }
 
-fn cost(kernel: &Kernel, workload: &Workload) -> Result<f64> {
-    let costs = Counter::new(kernel).costs(std::slice::from_ref(workload))?;
-    Ok(costs[0].kernel)
-}
-
 /// On one CPU a wake-up has no CPU to choose, and so misses the new branches.
 fn switch(cx: &Cx) -> Result<()> {
-    let workload = Workload::named("context-switch")?;
-    adds_little(cx, "one CPU", |kernel| cost(kernel, &workload));
+    let workloads = Workload::select(&["context-switch"])?;
+    adds_little(cx, "one CPU", |kernel| {
+        Ok(Counter::new(kernel).costs(&workloads)?[0].kernel)
+    });
 
     let program = host::compile_guest_c(ROUND_TRIP, &[])?;
     for (name, threads) in [("two cores", 1), ("two threads", 2)] {
@@ -73,9 +70,17 @@ fn switch(cx: &Cx) -> Result<()> {
     Ok(())
 }
 
+/// In the fair class the order of the tasks varies, and moves the count by far more than the limit.
 fn hackbench(cx: &Cx) -> Result<()> {
-    for workload in Workload::select(&["hackbench"])? {
-        adds_little(cx, &workload.name, |kernel| cost(kernel, &workload));
+    for flags in ["--process", "--threads --pipe"] {
+        let command = Counter::marked(&format!("chrt --fifo 1 hackbench -g 2 -l 50 {flags}"));
+        adds_little(cx, flags, |kernel| {
+            let guest = Guest::new(kernel).module(false).programs(&["hackbench"]);
+            let guest = guest.programs_from(&["util-linux"], &["chrt"]);
+            let (output, windows) = Counter::new(kernel).count(guest.script(&command))?;
+            output.success()?;
+            Ok(windows.first().context("nothing was counted")?.kernel as f64)
+        });
     }
     Ok(())
 }
