@@ -19,6 +19,8 @@ pub enum Load {
     Alone,
     /// Arithmetic on every CPU of each guest, which takes no locks
     Compute,
+    /// compute, in a guest whose neighbour never loads the policy and is not counted
+    OneSided,
 }
 
 /// Each of a hackbench group's 20 senders writes to each of its 20 receivers.
@@ -34,7 +36,7 @@ impl Load {
 
     pub fn unit(self) -> &'static str {
         match self {
-            Self::Compute => "bogo-ops/s",
+            Self::Compute | Self::OneSided => "bogo-ops/s",
             _ => "messages/s",
         }
     }
@@ -43,6 +45,14 @@ impl Load {
         match self {
             Self::Alone => 1,
             _ => 2,
+        }
+    }
+
+    /// How many of the guests are measured, and get the policy when it is on.
+    pub(super) fn subjects(self) -> usize {
+        match self {
+            Self::OneSided => 1,
+            _ => self.guests(),
         }
     }
 
@@ -56,7 +66,7 @@ impl Load {
             Self::Socket40 | Self::Alone => hackbench(1, 50, ""),
             Self::Socket240 => hackbench(6, 15, ""),
             Self::Pipe40 => hackbench(1, 50, " --pipe"),
-            Self::Compute => {
+            Self::Compute | Self::OneSided => {
                 let ops = BOGO_OPS * cpus;
                 let flags = "--cpu-method int64 --quiet";
                 (

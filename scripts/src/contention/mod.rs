@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 6, value_parser = value_parser!(u32).range(2..=500))]
     boots: u32,
     /// How long each boot is measured for
-    #[arg(long, value_name = "N", default_value_t = 8, value_parser = value_parser!(u64).range(1..=3600))]
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u64).range(1..=3600))]
     seconds: u64,
     /// The CPUs of each guest, one to a core
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u32).range(2..=16))]
@@ -160,7 +160,7 @@ fn comparison(dir: &Path) -> Result<Comparison> {
 /// What the policy changed, whatever came of it.
 fn conditions(loads: &[Load], measured: &[(Load, bool, Figures)]) -> Table {
     let headings = ["", "steal %, off", "steal %, on", "CPUs in use, on"];
-    let mut table = Table::new(headings).title("Means for a busy guest");
+    let mut table = Table::new(headings).title("Means for a measured guest");
     for &load in loads {
         let mean = |policy, figure: fn(&Figures) -> f64| {
             let rounds = measured.iter().filter(|m| (m.0, m.1) == (load, policy));

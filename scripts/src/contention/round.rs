@@ -39,9 +39,9 @@ pub struct Round {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Figures {
-    /// Of all the guests together.
+    /// Of the measured guests together.
     pub rate: f64,
-    /// These two are means over the guests.
+    /// These two are means over them.
     pub steal_percent: f64,
     pub cpus_in_use: f64,
 }
@@ -99,12 +99,13 @@ impl Stage {
         Some(start..start + self.round.window.as_secs_f64())
     }
 
-    /// Returns nothing until every guest has finished a run after the window.
+    /// Returns nothing until each measured guest has finished a run after the window.
     fn figures(&self, traces: &[Trace]) -> Option<Figures> {
         let window = self.window(traces)?;
         let (_, work) = self.round.load.command(self.round.cpus);
-        let (mut figures, guests) = (Figures::default(), traces.len() as f64);
-        for trace in traces {
+        let subjects = &traces[..self.round.load.subjects()];
+        let (mut figures, guests) = (Figures::default(), subjects.len() as f64);
+        for trace in subjects {
             figures.rate += f64::from(work) * trace.runs.slope(&window)?;
             figures.steal_percent += 100.0 * trace.stolen_seconds.slope(&window)? / guests;
             figures.cpus_in_use += trace.cpu_seconds.slope(&window)? / guests;
@@ -143,9 +144,9 @@ impl Observer for Follower {
 }
 
 impl Round {
-    fn script(&self) -> String {
+    fn script(&self, guest: usize) -> String {
         let (command, _) = self.load.command(self.cpus);
-        let setup = if self.policy {
+        let setup = if self.policy && guest < self.load.subjects() {
             "insmod /steal_policy.ko || exit"
         } else {
             ""
@@ -168,7 +169,7 @@ impl Round {
                 .cpus(self.cpus)
                 .programs(&["hackbench", "stress-ng"])
                 .timeout(DEFAULT_TIMEOUT + self.window)
-                .script(self.script())
+                .script(self.script(index))
                 .observer(Arc::new(Follower(stage.clone(), index)))
                 .run();
             stage.over.store(true, SeqCst);
