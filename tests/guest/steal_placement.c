@@ -18,7 +18,7 @@
 
 #define SYSFS		"/sys/devices/system/cpu/"
 #define CGROUPS		"/sys/fs/cgroup"
-#define FEW_TICKS	3
+#define FEW_TICKS	4
 
 static bool count_ticks;
 
@@ -235,15 +235,8 @@ static void cpusets_confine(void)
 	put("cpuset.cpus.partition", "member");
 }
 
-#define LEAVING_TESTS								\
-	{ "fair_tasks_leave_and_return", fair_tasks_leave_and_return },		\
-	{ "a_crowd_leaves_and_returns", a_crowd_leaves_and_returns },		\
-	{ "realtime_tasks_leave_and_return", realtime_tasks_leave_and_return }
-
-static const struct test tick_tests[] = { LEAVING_TESTS, { } };
-
+/* The last three are those that can count ticks. */
 static const struct test tests[] = {
-	LEAVING_TESTS,
 	{ "wakeups_forks_and_execs_stay_away", wakeups_forks_and_execs_stay_away },
 	{ "pinned_tasks_run_on", pinned_tasks_run_on },
 	{ "a_task_behind_a_pinned_one_leaves", a_task_behind_a_pinned_one_leaves },
@@ -251,15 +244,22 @@ static const struct test tests[] = {
 	{ "marks_outlast_hotplug", marks_outlast_hotplug },
 	{ "hotplug_leaves_a_core_in_use", hotplug_leaves_a_core_in_use },
 	{ "cpusets_confine", cpusets_confine, "CONFIG_CPUSETS" },
+	{ "fair_tasks_leave_and_return", fair_tasks_leave_and_return },
+	{ "a_crowd_leaves_and_returns", a_crowd_leaves_and_returns },
+	{ "realtime_tasks_leave_and_return", realtime_tasks_leave_and_return },
 	{ }
 };
 
 int main(int argc, char **argv)
 {
+	const struct test *first = tests;
+
 	/* cpu_of_child() runs this program again. */
 	if (argc > 1 && !strcmp(argv[1], "--cpu"))
 		return sched_getcpu();
 
 	count_ticks = argc > 1 && !strcmp(argv[1], "ticks");
-	return run_tests(count_ticks ? tick_tests : tests);
+	while (count_ticks && first->run != fair_tasks_leave_and_return)
+		first++;
+	return run_tests(first);
 }
