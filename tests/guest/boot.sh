@@ -3,7 +3,7 @@
 # lab: all cpus=2 programs=hackbench,stress-ng
 # lab: quick kernels=floor,stock,paca,tuned
 # lab: full kernels=patch-2..3,patch-5..8 flavor=small tests=pipes_and_signals
-# lab: full kernels=patch-9..
+# lab: full kernels=patch-1,patch-4,patch-9..
 #
 # The kernel boots, is the one that was asked for, and does some work. stock is
 # patch-1 and paca is patch-4. Each of the others up to 8 changes a header that
