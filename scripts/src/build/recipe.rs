@@ -197,7 +197,7 @@ impl Recipe {
             patch.apply(tree, &self.source.name)?;
             manifest.own.extend(patch.files.iter().cloned());
         }
-        let origin = match Seed::find(tree, &manifest)? {
+        let origin = match Seed::find(tree, &manifest, &self.required)? {
             Some(seed) => {
                 seed.plant(tree, &mut manifest)?;
                 let (about, count) = (&seed.manifest.about, seed.differing.len());

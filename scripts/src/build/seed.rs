@@ -20,11 +20,14 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::patch::unshare;
+use super::{patch::unshare, Config};
 use crate::host;
 
 pub const MANIFEST: &str = "lab.json";
 pub const STAMP: &str = "lab.done";
+
+/// What a changed header counts as, against one C file. So does a changed config symbol.
+const HEADER_WEIGHT: usize = 1000;
 
 /// Written to a tree once it is ready for make.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -57,14 +60,17 @@ pub struct Seed {
 
 impl Seed {
     /// Finds the best seed among the finished, idle builds beside `tree`.
-    pub fn find(tree: &Path, wanted: &Manifest) -> Result<Option<Self>> {
+    pub fn find(tree: &Path, wanted: &Manifest, required: &Config) -> Result<Option<Self>> {
         let siblings = fs::read_dir(tree.parent().unwrap_or(tree))?.flatten();
         Ok(siblings
             .filter_map(|entry| Self::open(entry.path(), tree, wanted))
             .min_by_key(|seed| {
                 let weight: usize = seed.differing.iter().map(|file| weight(file)).sum();
                 let other = &seed.manifest;
-                (other.config != wanted.config, weight, !other.whole)
+                let config = Config::read(&seed.tree.join("build/.config")).unwrap_or_default();
+                let symbols =
+                    required.unmet(&config).len() + usize::from(other.config != wanted.config);
+                (symbols * HEADER_WEIGHT + weight, !other.whole)
             }))
     }
 
@@ -147,7 +153,7 @@ impl Seed {
 /// Guesses how much a change to a file rebuilds.
 fn weight(file: &str) -> usize {
     match file.rsplit_once('.').map(|(_, extension)| extension) {
-        Some("h") if file.contains("include/") => 1000,
+        Some("h") if file.contains("include/") => HEADER_WEIGHT,
         Some("c" | "S") => 1,
         _ => 30,
     }
@@ -203,7 +209,7 @@ mod tests {
                     .unwrap();
                 manifest.own.insert((*file).to_owned());
             }
-            let seed = Seed::find(&tree, &manifest).unwrap();
+            let seed = Seed::find(&tree, &manifest, &Config::default()).unwrap();
             if let Some(seed) = &seed {
                 seed.plant(&tree, &mut manifest).unwrap();
             } else {
