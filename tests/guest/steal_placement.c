@@ -18,7 +18,7 @@
 
 #define SYSFS		"/sys/devices/system/cpu/"
 #define CGROUPS		"/sys/fs/cgroup"
-#define FEW_TICKS	4
+#define FEW_TICKS	3
 
 static bool count_ticks;
 
