@@ -134,14 +134,9 @@ fn make_room(dir: &Path) -> Result<()> {
 fn row(load: Load, side: &str, figures: Figures) -> Row {
     let kernel = format!("policy {side}");
     let mut row = Row::new(&kernel, &load.name(), figures.rate, load.unit());
-    let Figures {
-        steal_percent,
-        cpus_in_use,
-        ..
-    } = figures;
-    row.extra
-        .insert("steal_percent".into(), steal_percent.into());
-    row.extra.insert("cpus_in_use".into(), cpus_in_use.into());
+    let mut add = |key: &str, value: f64| row.extra.insert(key.into(), value.into());
+    add("steal_percent", figures.steal_percent);
+    add("cpus_in_use", figures.cpus_in_use);
     row
 }
 

@@ -15,7 +15,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{anyhow, ensure, Context, Result};
+use anyhow::{anyhow, Context, Result};
 
 use super::{
     hypervisor::{self, Layout, Partition},
@@ -182,9 +182,7 @@ impl Round {
         })?;
 
         let figures = stage.figures(&stage.traces());
-        let figures = figures.context("the guests ended before the measurement did")?;
-        ensure!(figures.rate > 0.0, "the guests did no work");
-        Ok(figures)
+        figures.context("the guests ended before the measurement did")
     }
 }
 

@@ -222,12 +222,6 @@ impl Guest {
         self
     }
 
-    /// Lets an interrupt arrive between any two instructions.
-    pub fn one_insn_per_tb(mut self) -> Self {
-        self.hardware.one_insn_per_tb = true;
-        self
-    }
-
     /// Boots through the full firmware, which is slower and can boot from a disk.
     pub fn slof(mut self) -> Self {
         self.hardware.slof = true;
