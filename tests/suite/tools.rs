@@ -3,11 +3,12 @@
 //! The lab's unit tests and its installed form, and the ways in to the checkout and the compilers.
 
 use std::{
+    fs,
     path::{Path, PathBuf},
     process::Command,
 };
 
-use anyhow::{ensure, Result};
+use anyhow::{anyhow, ensure, Context, Result};
 use regex::Regex;
 
 use super::{skip, Case, Cx};
@@ -72,18 +73,29 @@ pub fn guest_gcc() -> Result<[String; 2]> {
 /// Runs a Rust test harness, and counts each test that it reports.
 pub fn unit_tests(cx: &Cx, harness: &mut Command) -> Result<()> {
     let log = host::log_path("unit")?;
-    let ran = host::run(harness, "running unit tests", &log);
-    let text = host::read_text(&log)?;
+    let see = format!("see {}", log.display());
+    // In a pipe shared with standard error, a message can land inside a verdict's line.
+    host::die_with_parent(harness, libc::SIGKILL);
+    let out = harness.output().context("cannot run the unit tests")?;
+    fs::write(&log, [&out.stderr[..], &out.stdout].concat())?;
+    let text = String::from_utf8_lossy(&out.stdout);
+
     let line = Regex::new(r"(?m)^test (\S+)(?: - should panic)? \.\.\. (ok|FAILED|ignored)(.*)$")?;
+    let mut counted = 0;
     for (_, [name, verdict, rest]) in line.captures_iter(&text).map(|found| found.extract()) {
         let outcome = match verdict {
             "ok" => Ok(()),
             "ignored" => Err(skip(format!("ignored{rest}"))),
-            _ => Err(anyhow::anyhow!("see {}", log.display())),
+            _ => Err(anyhow!("{see}")),
         };
         cx.check(name, outcome);
+        counted += 1;
     }
-    ran?;
-    ensure!(line.is_match(&text), "no test ran; see {}", log.display());
+    ensure!(out.status.success(), "the unit tests failed; {see}");
+    ensure!(counted > 0, "no test ran; {see}");
+    ensure!(
+        text.contains(&format!("running {counted} test")),
+        "{counted} verdicts are not those of all tests; {see}"
+    );
     Ok(())
 }
