@@ -24,6 +24,8 @@ pub struct Forecast {
     done: usize,
     /// When the first of them began. What comes before, Rust's core above all, has another pace.
     start: Option<Instant>,
+    /// modpost has begun. A distribution's modules then take minutes that no object foretells.
+    linking: bool,
 }
 
 impl Forecast {
@@ -67,6 +69,7 @@ impl Forecast {
             pending: objects.into_iter().collect(),
             done: 0,
             start: None,
+            linking: false,
         }
     }
 
@@ -77,11 +80,15 @@ impl Forecast {
     /// Takes in a line such as `CC kernel/fork.o`, and says how far the build has come.
     pub fn follow(&mut self, line: &str) -> String {
         let step = Vec::from_iter(line.split_whitespace());
+        self.linking |= step.first() == Some(&"MODPOST");
+        if self.linking {
+            return format!("linking: {:.50}", step.join(" "));
+        }
         if let ["CC" | "AS", .., object] = step[..] {
             if self.pending.remove(Path::new(object)) {
                 self.start.get_or_insert_with(Instant::now);
             }
-            self.done += usize::from(self.start.is_some() && !object.ends_with(".mod.o"));
+            self.done += usize::from(self.start.is_some());
         }
         let mut text = format!("{}/{} objects", self.done, self.total());
         if let Some(start) = self
@@ -166,5 +173,16 @@ mod tests {
         assert_eq!(lines[8], "9/20 objects: CC [M] 8.o");
         assert!(lines[9].starts_with("10/20 objects, about 0:"));
         assert!(forecast.follow("  AS unforeseen.o").starts_with("11/21 "));
+    }
+
+    #[test]
+    fn no_time_is_promised_while_modules_are_linked() {
+        let mut forecast = Forecast::of((0..20).map(|n| format!("{n}.o").into()));
+        for n in 0..19 {
+            forecast.follow(&format!("  CC [M] {n}.o"));
+        }
+        for step in ["MODPOST Module.symvers", "CC [M] 0.mod.o", "LD [M] 0.ko"] {
+            assert_eq!(forecast.follow(step), format!("linking: {step}"));
+        }
     }
 }
