@@ -225,7 +225,7 @@ impl Recipe {
         }
         let seed = match self.clean {
             true => None,
-            false => Seed::find(tree, &manifest, &self.required)?,
+            false => Seed::find(tree, &manifest, &self.base, &self.required)?,
         };
         let origin = match seed {
             Some(seed) => {

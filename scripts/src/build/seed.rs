@@ -19,7 +19,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::{patch::unshare, Config};
+use super::{patch::unshare, recipe::Base, Config};
 use crate::host::{self, remove};
 
 pub const MANIFEST: &str = "lab.json";
@@ -93,7 +93,13 @@ pub struct Seed {
 
 impl Seed {
     /// Finds the best seed among the finished, idle builds beside `tree`.
-    pub fn find(tree: &Path, wanted: &Manifest, required: &Config) -> Result<Option<Self>> {
+    pub fn find(
+        tree: &Path,
+        wanted: &Manifest,
+        base: &Base,
+        required: &Config,
+    ) -> Result<Option<Self>> {
+        let asked = base.with(required);
         let siblings = fs::read_dir(tree.parent().unwrap_or(tree))?.flatten();
         Ok(siblings
             .filter_map(|entry| Self::open(entry.path(), tree, wanted))
@@ -102,7 +108,7 @@ impl Seed {
                 let other = &seed.manifest;
                 let config = Config::read(&seed.tree.join("build/.config")).unwrap_or_default();
                 let symbols =
-                    required.unmet(&config).len() + usize::from(other.config != wanted.config);
+                    asked.unmet(&config).len() + usize::from(other.config != wanted.config);
                 (symbols * HEADER_WEIGHT + weight, !other.whole)
             }))
     }
@@ -241,7 +247,7 @@ mod tests {
                     .unwrap();
                 manifest.own.insert((*file).to_owned());
             }
-            let seed = Seed::find(&tree, &manifest, &Config::default()).unwrap();
+            let seed = Seed::find(&tree, &manifest, &Base::Nothing, &Config::default()).unwrap();
             if let Some(seed) = &seed {
                 seed.plant(&tree, &mut manifest).unwrap();
             } else {
@@ -281,6 +287,21 @@ mod tests {
         builds.add("plain", &[]);
         builds.add("all", &FILES);
         assert_eq!(builds.add("new", &["a.c", "b.c"]).as_deref(), Some("plain"));
+    }
+
+    #[test]
+    fn a_users_config_starts_from_the_build_that_has_its_drivers() {
+        let drivers = "CONFIG_IXGBE=m\nCONFIG_NVME_CORE=m\n";
+        let release = "CONFIG_LOCALVERSION=\"-tuned\"\n";
+        let builds = Builds::new();
+        for (name, config) in [("whole", drivers), ("bare", release)] {
+            builds.add(name, &[]);
+            fs::write(builds.path(name).join("build/.config"), config).unwrap();
+        }
+        let base = Base::User(Config::parse(drivers).unwrap());
+        let required = Config::parse(release).unwrap();
+        let seed = Seed::find(&builds.path("new"), &Manifest::default(), &base, &required);
+        assert_eq!(seed.unwrap().unwrap().manifest.about, "whole");
     }
 
     #[test]
