@@ -124,7 +124,9 @@ pub(crate) fn compiled_leaf() -> Outcome {
 fn is_right(trace: &[usize], leaves: &[&str]) -> bool {
     let is = |address: usize, names: &[&str]| names.contains(&sys::symbol(address, &mut [0; 64]));
     let thunks = ["preempt_schedule_thunk", "preempt_schedule_notrace_thunk"];
-    let mut frames = trace.iter().skip_while(|&&at| !is(at, &thunks)).skip(1);
+    // Nothing writes the first frame's return address, so an earlier thunk's can lie there.
+    let written = trace.iter().skip(1);
+    let mut frames = written.skip_while(|&&at| !is(at, &thunks)).skip(1);
     frames.next().is_some_and(|&at| is(at, leaves))
         && frames
             .find(|&&at| !is(at, leaves))
