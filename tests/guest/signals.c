@@ -6,22 +6,19 @@
  * none of their answers. Run this only in a guest: it takes auditd's place.
  */
 #define _GNU_SOURCE
-#include <linux/audit.h>
-#include <linux/netlink.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "ktap.h"
+#include "auditd.h"
+#include "levels.h"
 #include "target.h"
 
 #define ALICE		60001
 #define BOB		60002
 /* Does nothing to a process that does not expect it. */
 #define HARMLESS	SIGURG
-/* The lab's policy lets a level act on itself and on lower ones. */
-#define HIGH_LEVEL	"user_u:base_r:base_t:s1"
 
 struct who {
 	uid_t uid;
@@ -32,11 +29,8 @@ static const struct who root, alice = { ALICE }, bob = { BOB }, high = { 0, true
 
 static void become(struct who who)
 {
-	if (who.high) {
-		put("/sys/fs/selinux/enforce", "0");
-		put("/proc/self/attr/current", HIGH_LEVEL);
-		put("/sys/fs/selinux/enforce", "1");
-	}
+	if (who.high)
+		take_level(HIGH_LEVEL);
 	CHECK(!setuid(who.uid));
 }
 
@@ -148,44 +142,6 @@ static void selinux_denies(void)
 	CHECK(send_as(high, above.pid, 0) == 0);
 	CHECK(send_as(high, below.pid, HARMLESS) == 0);
 	CHECK(!received(above) && received(below));
-}
-
-static int audit_fd;
-
-static struct {
-	struct nlmsghdr header;
-	char data[9000];
-} message;
-
-static void audit_send(int type, const void *data, size_t size)
-{
-	message.header = (struct nlmsghdr){ NLMSG_LENGTH(size), type, NLM_F_REQUEST };
-	memcpy(message.data, data, size);
-	CHECK(send(audit_fd, &message, message.header.nlmsg_len, 0) > 0);
-}
-
-static void *audit_receive(int type)
-{
-	do {
-		memset(&message, 0, sizeof(message));
-		CHECK(recv(audit_fd, &message, sizeof(message) - 1, 0) > 0);
-		CHECK(message.header.nlmsg_type != NLMSG_ERROR);
-	} while (message.header.nlmsg_type != type);
-	return message.data;
-}
-
-static void become_auditd(void)
-{
-	struct audit_status status = {
-		.mask = AUDIT_STATUS_ENABLED | AUDIT_STATUS_PID,
-		.enabled = 1,
-		.pid = getpid(),
-	};
-	struct timeval limit = { .tv_sec = 60 };
-
-	audit_fd = socket(AF_NETLINK, SOCK_RAW, NETLINK_AUDIT);
-	CHECK(!setsockopt(audit_fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)));
-	audit_send(AUDIT_SET, &status, sizeof(status));
 }
 
 /* The pid of whoever last sent auditd a signal that it acts on. */

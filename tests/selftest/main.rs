@@ -88,6 +88,7 @@ const TESTS: &[Test] = &[
     ("rcu_nested_unlock", Fair, rcu::nested_unlock),
     ("rcu_deferred_unlock", Fair, rcu::deferred_unlock),
     ("rcu_switch_reports", Fair, rcu::switch_reports),
+    ("rcu_switch_is_quiescent", Low, rcu::switch_is_quiescent),
     ("switch_migrate_disabled", Fair, switch::migrate_disabled),
     ("memset_bounds", Fair, memset::bounds),
     ("thunk_registers", Low, thunk::registers),

@@ -3,7 +3,9 @@
 //! A preempted reader holds up the grace period until its outermost unlock, and no longer.
 
 use crate::{
-    harness::{always, require, sleep_until, spin_until, stopwatch, with_rival},
+    harness::{
+        always, mostly, require, second_cpu, sleep_until, spin_until, stopwatch, with_rival,
+    },
     sys::{
         ffi::{self, st_rcu_blocked as blocked},
         section::{IRQ, PREEMPT, RCU},
@@ -105,5 +107,28 @@ pub(crate) fn switch_reports() -> Outcome {
             check!(!blocked(), "still blocked after a context switch");
             Ok(())
         })
+    })
+}
+
+/// A switch is a quiescent state. The ticks here find preemption disabled, and so cannot note one.
+pub(crate) fn switch_is_quiescent() -> Outcome {
+    // Together shorter than the wait of the fair server, whose tasks a tick would find preemptible.
+    const SECTIONS: u32 = 50;
+    const SECTION_MS: i64 = 10;
+
+    require(cfg!(CONFIG_PREEMPT_RCU), "RCU is not preemptible")?;
+    // RCU's own thread has to run somewhere.
+    second_cpu()?;
+    mostly("switches ended a grace period", || {
+        ffi::st_sleep();
+        let grace_period = ffi::st_rcu_start();
+        Ok((0..SECTIONS).any(|_| {
+            PREEMPT.hold(|| {
+                let elapsed = stopwatch();
+                while elapsed() < SECTION_MS {}
+                ffi::st_request_resched();
+                ffi::st_rcu_ended(grace_period)
+            })
+        }))
     })
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 //! What a distribution's kernel must keep: live patches, BPF programs that read the count, the
-//! checks of lists, and its security modules.
+//! checks of lists, steal time, and its security modules.
 
 use std::{fs, path::Path, time::Duration};
 
@@ -26,6 +26,7 @@ pub fn cases() -> Result<Vec<Case>> {
         case("distro/livepatch", live_patch),
         case("distro/bpf-count", bpf_count),
         case("distro/lists", lists),
+        case("distro/steal-clock", steal_clock),
         case("distro/security", security_modules),
     ])
 }
@@ -60,6 +61,16 @@ pub fn lists_guest(kernel: &Kernel) -> Result<Guest> {
     let modules = kernel.modules(&host::asset(DIR)?.join("lists"))?;
     let guest = guest(kernel, "lists.sh", &modules.join("bad_lists.ko"))?;
     Ok(guest.expect(r"list_(add|del) |lib/list_debug\.c"))
+}
+
+fn steal_clock(cx: &Cx, kernel: &Kernel) -> Result<()> {
+    cx.ktap(steal_clock_guest(kernel)?)
+}
+
+/// Returns a guest that reports stolen time to itself, in the hypervisor's place.
+pub fn steal_clock_guest(kernel: &Kernel) -> Result<Guest> {
+    let modules = kernel.modules(&host::asset(DIR)?.join("steal_clock"))?;
+    guest(kernel, "steal_clock.sh", &modules.join("add_steal.ko"))
 }
 
 /// A binary must run the same hooks as its build, or their counts could not be compared.

@@ -121,6 +121,9 @@ impl Specimen<'_> {
             "scan" => scan::faults(&sequences()?)?,
             "model" => model::faults(&self.kernel, &sequences()?)?,
             "distro/lists" => return self.failure(distro::lists_guest(&self.kernel)?, None),
+            "distro/steal-clock" => {
+                return self.failure(distro::steal_clock_guest(&self.kernel)?, None)
+            }
             _ if test.contains('/') => return self.script(cx, test),
             _ => return self.selftest(test, &source(selftest::SOURCE)?),
         };

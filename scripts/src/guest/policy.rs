@@ -23,8 +23,17 @@ const CAPABILITIES: [&str; 8] = [
 /// The newest format that Linux 6.12 loads. checkpolicy 3.8 would write 34.
 const FORMAT: &str = "33";
 
+/// Lets a test have some grants audited. It is off until a guest sets the boolean.
+const AUDIT_GRANTS: &str = "bool audit_grants false;
+if (audit_grants) {
+    auditallow base_t base_t:fifo_file read;
+    auditallow base_t base_t:dir search;
+}
+";
+
 pub fn compile(kernel: &Kernel) -> Result<PathBuf> {
-    let key = host::Key::new().add(&kernel.key).add(FORMAT).finish();
+    let key = host::Key::new().add(&kernel.key).add(FORMAT);
+    let key = key.add(AUDIT_GRANTS).finish();
     let dir = host::cached("policies", key, |dir| {
         let mut mdp = Command::new(kernel.mdp()?);
         host::output(
@@ -37,7 +46,10 @@ pub fn compile(kernel: &Kernel) -> Result<PathBuf> {
         };
         let text = fs::read_to_string(dir.join("mdp.conf"))?;
         let lines: Vec<_> = text.lines().filter(known).collect();
-        fs::write(dir.join("policy.conf"), lines.join("\n") + "\n")?;
+        // Rules have to come before the first user.
+        let text =
+            (lines.join("\n") + "\n").replacen("\nuser ", &format!("\n{AUDIT_GRANTS}user "), 1);
+        fs::write(dir.join("policy.conf"), text)?;
 
         let mut checkpolicy = host::tool("checkpolicy")?;
         checkpolicy.args(["-U", "allow", "-M", "-c", FORMAT]);
