@@ -42,14 +42,14 @@ const SIGNALS: [Limit; 3] = [("kill", 0.72), ("kill-all", 0.65), ("stress-ng", 0
 
 const BASE: Ceiling = Ceiling {
     flavor: "base",
-    ratios: &[("syscall", 0.80)],
+    ratios: &[("syscall", 0.71)],
     slack: 1.0,
     estimate: 1.0,
 };
 
 const DISTRO: Ceiling = Ceiling {
     flavor: "distro",
-    ratios: &[],
+    ratios: &[("syscall", 0.80)],
     slack: 8.0,
     estimate: 1.005,
 };
@@ -93,15 +93,21 @@ pub fn cases() -> Result<Vec<Case>> {
     Ok(vec![
         on(Case::quick("count/run", main_table), "base", "stock"),
         on(Case::quick("count/text", text), "base", "stock"),
-        paths(Case::quick, "count/paths", &BASE, "signals,paths", 0.88),
+        paths(Case::quick, "count/paths", &BASE, "signals,paths", 0.86),
         paths(
             Case::full,
             "count/hackbench",
             &BASE,
             "paths,hackbench",
-            0.855,
+            0.835,
         ),
-        paths(Case::full, "count/distro", &DISTRO, "signals,paths", 0.92),
+        paths(
+            Case::full,
+            "count/distro",
+            &DISTRO,
+            "signals,paths,hackbench",
+            0.85,
+        ),
         on(Case::full("count/defences", defences), "distro", "lts"),
         on(
             Case::full("count/general", preemption),
