@@ -70,7 +70,7 @@ static void after_exec(void)
 	in_a_thread(exec_self);
 }
 
-/* A child that asks all the while sees its parent, then the reaper, and nothing else. */
+/* A child that asks all the while sees its parent, and then the reaper. */
 static void while_orphaned(void)
 {
 	pid_t reaper = getpid(), parent, now;
@@ -84,7 +84,8 @@ static void while_orphaned(void)
 				exit(0);
 			while ((now = getppid()) == parent)
 				;
-			exit(now != reaper);
+			/* A parent that is reaped during the call reads as 0, as in stock Linux. */
+			exit((now ?: getppid()) != reaper);
 		}
 		CHECK(wait(&status) > 0 && !status);
 		CHECK(wait(&status) > 0 && !status);

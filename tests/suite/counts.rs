@@ -59,10 +59,10 @@ const TO_GENERAL: [Limit; 7] = [
     ("kill", 1.04),
     ("kill-all", 1.06),
     ("stress-ng", 1.06),
-    ("syscall", 1.075),
+    ("syscall", 1.04),
     ("futex", 1.065),
     ("futex-private", 1.065),
-    ("wakeup", 1.045),
+    ("wakeup", 1.04),
 ];
 
 /// The events that cost tens of cycles.
