@@ -74,11 +74,11 @@ const SCHEDULED: [&str; 2] = ["fork", "hackbench"];
 /// Events per operation from the few interrupts that happen to fall in a sample.
 const STRAY: f64 = 0.02;
 
-/// A function of each defence that `distro` has on a socket's path.
-const DEFENCES: [&str; 3] = [
-    "__check_object_size",
-    "avc_has_perm",
-    "bpf_lsm_socket_sendmsg",
+/// A function of each defence that `distro` has on a socket's path, on `lts` and on `tuned`.
+const DEFENCES: [[&str; 2]; 3] = [
+    ["__check_object_size"; 2],
+    ["avc_has_perm", "avc_file_has_perm"],
+    ["bpf_lsm_socket_sendmsg"; 2],
 ];
 
 pub fn cases() -> Result<Vec<Case>> {
@@ -229,8 +229,8 @@ fn defences(cx: &Cx) -> Result<()> {
     let mut profile = lab();
     profile.args(["profile", "--flavor", "distro", "--workload", "unix-socket"]);
     let counted = Counted::of(profile.args(["--format", "json", "lts", "tuned"]), "lts")?;
-    for kernel in ["lts", "tuned"] {
-        for function in DEFENCES {
+    for functions in DEFENCES {
+        for (kernel, function) in ["lts", "tuned"].into_iter().zip(functions) {
             let runs = || {
                 ensure!(counted.row(kernel, function)?.value > 0.0, "it never runs");
                 Ok(())
