@@ -99,6 +99,7 @@ const TESTS: &[Test] = &[
     ("thunk_trace_vmlinux", Low, thunk::trace_vmlinux),
     ("mmiowb_every_lock", Fair, mmiowb::every_lock),
     ("mmiowb_nested", Fair, mmiowb::nested),
+    ("mmiowb_no_lock", Fair, mmiowb::no_lock),
     ("mmiowb_interrupt", Fair, mmiowb::interrupt),
     ("race_interrupt", Low, race::interrupt),
     ("race_migration", Low, race::migration),

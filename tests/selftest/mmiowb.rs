@@ -12,6 +12,8 @@ use crate::{
     Outcome,
 };
 
+const UNTRACKED: &str = "the kernel does not track MMIO writes";
+
 /// Writes, and tells whether the barrier is then pending. An interrupt's unlock would take it.
 fn write() -> bool {
     IRQ.hold(|| {
@@ -32,7 +34,7 @@ fn write_under(lock: &Section) -> Outcome<bool> {
 
 /// An interrupt's own MMIO can leave another barrier pending just after the unlock.
 fn unlock_takes_it(round: impl FnMut() -> Outcome<bool>) -> Outcome {
-    require(cfg!(CONFIG_MMIOWB), "the kernel does not track MMIO writes")?;
+    require(cfg!(CONFIG_MMIOWB), UNTRACKED)?;
     mostly("the unlock took the barrier", round)
 }
 
@@ -53,6 +55,17 @@ pub(crate) fn nested() -> Outcome {
             Ok(took_it)
         })?;
         Ok(inner_took_it && !pending())
+    })
+}
+
+/// The count of locks is back at zero after each, or every write would cost a barrier.
+pub(crate) fn no_lock() -> Outcome {
+    require(cfg!(CONFIG_MMIOWB), UNTRACKED)?;
+    SPINLOCKS.iter().try_for_each(|lock| {
+        mostly("a write outside any lock left nothing pending", || {
+            write_under(lock)?;
+            Ok(!write())
+        })
     })
 }
 

@@ -21,7 +21,7 @@ type Limit = (&'static str, f64);
 const PRIMITIVES: [Limit; 6] = [
     ("preempt", 9.0),
     ("rcu", 9.0),
-    ("spinlock", 51.0),
+    ("spinlock", 40.0),
     ("irq", 8.0),
     ("bh", 30.0),
     ("this_cpu_inc", 12.0),

@@ -3,7 +3,7 @@
 //! What a distribution's kernel must keep: live patches, BPF programs that read the count, the
 //! checks of lists, steal time, and its security modules.
 
-use std::{fs, path::Path, time::Duration};
+use std::{fs, time::Duration};
 
 use anyhow::{ensure, Result};
 
@@ -16,28 +16,34 @@ use crate::{
 
 const DIR: &str = "tests/distro";
 
+type MakeGuest = fn(&Kernel) -> Result<Guest>;
+
+/// The cases that are a guest which prints KTAP. A planted fault can name any of them.
+pub const GUESTS: [(&str, MakeGuest); 4] = [
+    ("distro/livepatch", live_patch),
+    ("distro/bpf-count", bpf_count),
+    ("distro/lists", lists),
+    ("distro/steal-clock", steal_clock),
+];
+
 pub fn cases() -> Result<Vec<Case>> {
-    let case = |name: &str, body: fn(&Cx, &Kernel) -> Result<()>| {
-        let spec = Spec::new("tuned").flavor("distro");
-        let built = spec.clone();
-        Case::full(name, move |cx| body(cx, &built.build()?)).kernel(spec)
-    };
-    Ok(vec![
-        case("distro/livepatch", live_patch),
-        case("distro/bpf-count", bpf_count),
-        case("distro/lists", lists),
-        case("distro/steal-clock", steal_clock),
-        case("distro/security", security_modules),
-    ])
+    let spec = || Spec::new("tuned").flavor("distro");
+    let guests = GUESTS
+        .map(|(name, guest)| Case::full(name, move |cx| cx.ktap(guest(&spec().build()?)?)));
+    let security = Case::full("distro/security", move |cx| {
+        security_modules(cx, &spec().build()?)
+    });
+    let all = guests.into_iter().chain([security]);
+    Ok(all.map(|case| case.kernel(spec())).collect())
 }
 
-/// Returns a guest that runs a script of `DIR`, with `file` in its working directory.
-fn guest(kernel: &Kernel, script: &str, file: &Path) -> Result<Guest> {
+/// Returns a guest that runs a script of `DIR`.
+fn guest(kernel: &Kernel, script: &str) -> Result<Guest> {
     let mut guest = Guest::new(kernel).module(false).cpus(2).memory(1024);
     for dir in [DIR, "tests/guest", "tests/module"] {
         guest = guest.put(host::asset(dir)?);
     }
-    let guest = guest.programs(&["hackbench", "stress-ng"]).put(file);
+    let guest = guest.programs(&["hackbench", "stress-ng"]);
     let guest = guest.timeout(Duration::from_secs(900));
     Ok(guest.script(format!("sh distro/{script}")))
 }
@@ -46,31 +52,23 @@ fn with_bpftool(guest: Guest) -> Guest {
     guest.programs_from(&["bpftool"], &["bpftool"])
 }
 
-fn live_patch(cx: &Cx, kernel: &Kernel) -> Result<()> {
+fn live_patch(kernel: &Kernel) -> Result<Guest> {
     let modules = kernel.modules(&host::asset(DIR)?.join("livepatch"))?;
     let module = modules.join("getppid_patch.ko");
-    cx.ktap(guest(kernel, "livepatch.sh", &module)?)
-}
-
-fn lists(cx: &Cx, kernel: &Kernel) -> Result<()> {
-    cx.ktap(lists_guest(kernel)?)
+    Ok(guest(kernel, "livepatch.sh")?.put(module))
 }
 
 /// Returns a guest that shows corrupt lists to `DEBUG_LIST`.
-pub fn lists_guest(kernel: &Kernel) -> Result<Guest> {
+fn lists(kernel: &Kernel) -> Result<Guest> {
     let modules = kernel.modules(&host::asset(DIR)?.join("lists"))?;
-    let guest = guest(kernel, "lists.sh", &modules.join("bad_lists.ko"))?;
+    let guest = guest(kernel, "lists.sh")?.put(modules.join("bad_lists.ko"));
     Ok(guest.expect(r"list_(add|del) |lib/list_debug\.c"))
 }
 
-fn steal_clock(cx: &Cx, kernel: &Kernel) -> Result<()> {
-    cx.ktap(steal_clock_guest(kernel)?)
-}
-
 /// Returns a guest that reports stolen time to itself, in the hypervisor's place.
-pub fn steal_clock_guest(kernel: &Kernel) -> Result<Guest> {
+fn steal_clock(kernel: &Kernel) -> Result<Guest> {
     let modules = kernel.modules(&host::asset(DIR)?.join("steal_clock"))?;
-    guest(kernel, "steal_clock.sh", &modules.join("add_steal.ko"))
+    Ok(guest(kernel, "steal_clock.sh")?.put(modules.join("add_steal.ko")))
 }
 
 /// A binary must run the same hooks as its build, or their counts could not be compared.
@@ -89,7 +87,7 @@ fn security_modules(cx: &Cx, kernel: &Kernel) -> Result<()> {
     Ok(())
 }
 
-fn bpf_count(cx: &Cx, kernel: &Kernel) -> Result<()> {
+fn bpf_count(kernel: &Kernel) -> Result<Guest> {
     let scratch = tempfile::tempdir()?;
     let dump = with_bpftool(Guest::new(kernel).module(false))
         .script("bpftool btf dump file /sys/kernel/btf/vmlinux format c");
@@ -116,5 +114,6 @@ fn bpf_count(cx: &Cx, kernel: &Kernel) -> Result<()> {
     let archives = format!("-L{}/usr/lib/powerpc64le-linux-gnu", libbpf.display());
     let flags = [&headers, &archives, "-lbpf", "-lelf", "-lz"];
     let attach = host::compile_guest_c(format!("{DIR}/attach.c"), &flags)?;
-    cx.ktap(with_bpftool(guest(kernel, "count.sh", &object)?).put(attach))
+    let guest = with_bpftool(guest(kernel, "count.sh")?).put(attach);
+    Ok(guest.file("count.o", fs::read(object)?))
 }

@@ -114,16 +114,15 @@ fn run(cx: &Cx, entry: &Fault, patch: &Path, spec: &Spec) -> Result<()> {
 impl Specimen<'_> {
     /// Runs a test, and returns what it found. That it cannot run is an error, not a finding.
     fn complaint(&self, cx: &Cx, test: &str) -> Result<Option<String>> {
+        if let Some((_, guest)) = distro::GUESTS.iter().find(|(name, _)| *name == test) {
+            return self.failure(guest(&self.kernel)?, None);
+        }
         let scratch = tempfile::tempdir()?;
         let source = |asset| self.source(asset, scratch.path());
         let sequences = || scan::sequences(&self.kernel, &source(scan::SEQUENCES)?);
         let faults = match test {
             "scan" => scan::faults(&sequences()?)?,
             "model" => model::faults(&self.kernel, &sequences()?)?,
-            "distro/lists" => return self.failure(distro::lists_guest(&self.kernel)?, None),
-            "distro/steal-clock" => {
-                return self.failure(distro::steal_clock_guest(&self.kernel)?, None)
-            }
             _ if test.contains('/') => return self.script(cx, test),
             _ => return self.selftest(test, &source(selftest::SOURCE)?),
         };

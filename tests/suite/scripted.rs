@@ -19,6 +19,9 @@ use crate::{
 
 const AREAS: [&str; 2] = ["guest", "module"];
 
+/// How many times as long a guest may take when it runs one instruction at a time.
+const STEPPING_SLOWDOWN: u32 = 3;
+
 /// Holds the shell functions that the scripts of every area use.
 const LIBRARY: &str = "tests/module/lib.sh";
 
@@ -162,9 +165,14 @@ impl Script {
     /// Returns the guest that runs the script on `kernel`, which is its own or a variant of that.
     pub fn guest(&self, cx: &Cx, kernel: &Kernel) -> Result<Guest> {
         let settings = &self.settings;
+        let allowed = DEFAULT_TIMEOUT + 5 * cx.stress().max(Duration::from_secs(60));
+        let slowdown = match settings.has("one-insn-per-tb") {
+            true => STEPPING_SLOWDOWN,
+            false => 1,
+        };
         let mut guest = self
             .machine(Guest::new(kernel))?
-            .timeout(DEFAULT_TIMEOUT + 5 * cx.stress().max(Duration::from_secs(60)))
+            .timeout(allowed * slowdown)
             .put_as("/module/lib.sh", host::asset(LIBRARY)?)
             .programs(&settings.list("programs"));
         let neighbours = files_in(&self.dir)?;

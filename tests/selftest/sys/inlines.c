@@ -184,7 +184,9 @@ void st_mmio_write(void)
 
 bool st_mmiowb_pending(void)
 {
-#ifdef CONFIG_MMIOWB
+#ifdef MMIOWB_PENDING
+	return arch_mmiowb_state() & MMIOWB_PENDING;
+#elif defined(CONFIG_MMIOWB)
 	return READ_ONCE(local_paca->mmiowb_state.mmiowb_pending);
 #else
 	return false;
