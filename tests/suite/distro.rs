@@ -28,8 +28,8 @@ pub const GUESTS: [(&str, MakeGuest); 4] = [
 
 pub fn cases() -> Result<Vec<Case>> {
     let spec = || Spec::new("tuned").flavor("distro");
-    let guests = GUESTS
-        .map(|(name, guest)| Case::full(name, move |cx| cx.ktap(guest(&spec().build()?)?)));
+    let guests =
+        GUESTS.map(|(name, guest)| Case::full(name, move |cx| cx.ktap(guest(&spec().build()?)?)));
     let security = Case::full("distro/security", move |cx| {
         security_modules(cx, &spec().build()?)
     });
