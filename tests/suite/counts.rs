@@ -54,16 +54,8 @@ const DISTRO: Ceiling = Ceiling {
     estimate: 1.005,
 };
 
-/// Ratios to `floor-general` that are over 1.03, or within their spread of it.
-const TO_GENERAL: [Limit; 7] = [
-    ("kill", 1.04),
-    ("kill-all", 1.06),
-    ("stress-ng", 1.06),
-    ("syscall", 1.04),
-    ("futex", 1.065),
-    ("futex-private", 1.065),
-    ("wakeup", 1.04),
-];
+/// The ratios to `floor-general` that are over 1.03, which is the aim.
+const TO_GENERAL: [Limit; 2] = [("syscall", 1.035), ("futex", 1.04)];
 
 /// The events that cost tens of cycles.
 const DEAR: [&str; 3] = ["sync", "larx", "mtmsrd"];
