@@ -67,16 +67,22 @@ static void resize_under_load(void)
 	}
 }
 
-/* No signal ends the wait for a replacement, so it is a child that waits. */
+/*
+ * No signal ends the wait for a replacement, so it is a child that waits. It
+ * prints to the console, because the guest stays up while our output is open.
+ */
 static void resize_in_time(void)
 {
 	pid_t pid = fork();
 
 	alarm(SECONDS);
-	if (!pid)
-		resize_under_load();
-	else
+	if (pid) {
 		CHECK(!status_of(pid));
+		return;
+	}
+	CHECK(freopen("/dev/console", "w", stdout));
+	close(STDERR_FILENO);
+	resize_under_load();
 }
 
 /* With lockdep, a lookup that a grace period would not wait for warns. */
