@@ -25,6 +25,7 @@ pub fn cases() -> Result<Vec<Case>> {
     Ok(vec![
         Case::quick("series/round-trip", |_| round_trip(None)),
         Case::quick("series/round-trip-steal", |_| round_trip(Some("steal"))),
+        Case::quick("series/half-imported", half_imported),
         Case::quick("series/parts", parts),
         Case::full("series/b4", b4),
     ])
@@ -108,6 +109,25 @@ fn round_trip(which: Option<&str>) -> Result<()> {
     for ((name, before), after) in series.iter().zip(&before).zip(diffs(&dir, &series)?) {
         ensure!(*before == after, "the diff in {name} changed");
     }
+    Ok(())
+}
+
+/// To export what a failed import left would drop every later patch.
+fn half_imported(_: &Cx) -> Result<()> {
+    let workshop = Workshop::new()?;
+    let list = workshop.patches.join("series");
+    let series = read_series(&list)?;
+    let before = diffs(&workshop.patches, &series)?;
+    workshop.git(&["rm", "kernel/signal.c"])?;
+    workshop.git(&["commit", "-m", "Another kernel"])?;
+    ensure!(workshop.series("import", None).is_err(), "it all applied");
+
+    let refusal = workshop.series("export", None).err();
+    let said = format!("{:#}", refusal.context("it was exported")?);
+    ensure!(said.contains("finish or abort"), "{said}");
+    ensure!(read_series(&list)? == series, "the series changed");
+    let after = diffs(&workshop.patches, &series)?;
+    ensure!(after == before, "a patch changed");
     Ok(())
 }
 
