@@ -19,6 +19,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/personality.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -197,6 +198,20 @@ static int once(char **argv)
 	return status;
 }
 
+/*
+ * A random layout has more pages and page tables on one boot than on another, and
+ * a fork copies them all. So start again with a fixed one. What this process then
+ * executes is laid out at random, as usual.
+ */
+static void fix_layout(char **argv)
+{
+	int persona = check(personality(0xffffffff), "personality");
+
+	check(personality(persona ^ ADDR_NO_RANDOMIZE), "personality");
+	if (!(persona & ADDR_NO_RANDOMIZE))
+		check(execv(SELF, argv), SELF);
+}
+
 int main(int argc, char **argv)
 {
 	long processes, samples, few, many;
@@ -204,6 +219,8 @@ int main(int argc, char **argv)
 
 	if (argc == 3 && !strcmp(argv[1], "again"))
 		exec_again(atol(argv[2]));
+	if (argc > 1 && !strcmp(argv[1], "path"))
+		fix_layout(argv);
 
 	/* The plugin instruments nothing before this. */
 	MARKER(25);

@@ -18,7 +18,10 @@ const KERNEL: &str = "tuned";
 const TURNS: u64 = 100_000;
 
 pub fn cases() -> Result<Vec<Case>> {
-    let mut cases = vec![Case::quick("events/order", order)];
+    let mut cases = vec![
+        Case::quick("events/order", order),
+        Case::quick("events/layout", layout),
+    ];
     for cpus in [1, 2] {
         let name = |name| format!("events/{name}/{cpus}-cpu");
         cases.push(Case::quick(name("known"), move |cx| known(cx, cpus)));
@@ -123,4 +126,24 @@ fn order(_: &Cx) -> Result<()> {
     let counter = Counter::new(&kernel);
     let (after, alone) = (counter.costs(&workloads)?, counter.costs(&workloads[1..])?);
     equal(after[1].row(KERNEL), alone[0].row(KERNEL))
+}
+
+/// Looks at a workload twice, each time in a warm-up that does not end.
+fn layout(cx: &Cx) -> Result<()> {
+    let kernel = Spec::new(KERNEL).build()?;
+    let script = "look() {
+            /bin/lab-workload path 0 0 0 1000000000000 loop &
+            usleep 50000
+            grep -F '[stack]' /proc/$!/maps && cat /proc/$!/personality && kill $!
+        }
+        look && look && grep -F '[stack]' /proc/self/maps";
+    let guest = Guest::new(&kernel).module(false).script(script);
+    let text = Counter::new(&kernel).count(guest)?.0.success()?.text();
+    let [first, persona, second, _, other] = Vec::from_iter(text.lines())[..] else {
+        bail!("the guest printed:\n{text}");
+    };
+    cx.check("it is fixed", equal(first, second));
+    cx.check("others' is not", equal(other == first, false));
+    cx.check("nor its programs'", equal(persona, "00000000"));
+    Ok(())
 }
