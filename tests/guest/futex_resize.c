@@ -22,8 +22,6 @@
 #define SET_SLOTS	1
 #define GET_SLOTS	2
 
-#define TAINT_WARN	(1 << 9)
-
 #define PLAYERS		2
 #define RESIZES		24
 #define TURNS		50
@@ -85,21 +83,10 @@ static void resize_in_time(void)
 	resize_under_load();
 }
 
-/* With lockdep, a lookup that a grace period would not wait for warns. */
-static void nothing_warned(void)
-{
-	FILE *file = fopen("/proc/sys/kernel/tainted", "r");
-	char taints[32];
-
-	CHECK(file && fgets(taints, sizeof(taints), file));
-	CHECK(!(atol(taints) & TAINT_WARN));
-}
-
 int main(void)
 {
 	static const struct test tests[] = {
 		{ "futex_resize", resize_in_time },
-		{ "futex_nothing_warned", nothing_warned },
 		{ }
 	};
 

@@ -25,8 +25,4 @@ entries_and_returns_alternate() {
 	same "repeats" "$(uniq -d events)" ""
 }
 
-nothing_warned() {
-	same "TAINT_WARN" $(($(cat /proc/sys/kernel/tainted) & 512)) 0
-}
-
-run_tests tracked_under_load entries_and_returns_alternate nothing_warned
+run_tests tracked_under_load entries_and_returns_alternate

@@ -16,7 +16,7 @@ use walkdir::WalkDir;
 use super::{
     distro,
     ktap::{self, TestVerdict},
-    model, scan, scripted, selftest, Case, Cx,
+    model, ordering, scan, scripted, selftest, Case, Cx,
 };
 use crate::{
     bad_input,
@@ -38,6 +38,8 @@ struct Fault {
     header: Option<String>,
     /// The flavour that compiles the faulty code, if the base one does not.
     flavor: Option<String>,
+    /// Part of a warning on the console, if that catches it rather than a test's verdict.
+    warning: Option<String>,
     caught_by: Vec<String>,
 }
 
@@ -55,7 +57,7 @@ impl Fault {
 struct Specimen<'a> {
     kernel: Kernel,
     planted: Option<(&'a Path, &'a str)>,
-    faulty: bool,
+    fault: Option<&'a Fault>,
 }
 
 pub fn cases() -> Result<Vec<Case>> {
@@ -88,12 +90,12 @@ fn run(cx: &Cx, entry: &Fault, patch: &Path, spec: &Spec) -> Result<()> {
     let sound = Specimen {
         kernel: entry.sound().build()?,
         planted: None,
-        faulty: false,
+        fault: None,
     };
     let faulty = Specimen {
         kernel: spec.build()?,
         planted: entry.header.as_deref().map(|header| (patch, header)),
-        faulty: true,
+        fault: Some(entry),
     };
     for test in &entry.caught_by {
         let caught = || {
@@ -123,6 +125,7 @@ impl Specimen<'_> {
         let faults = match test {
             "scan" => scan::faults(&sequences()?)?,
             "model" => model::faults(&self.kernel, &sequences()?)?,
+            "ordering" => ordering::faults(&self.kernel)?,
             _ if test.contains('/') => return self.script(cx, test),
             _ => return self.selftest(test, &source(selftest::SOURCE)?),
         };
@@ -151,13 +154,15 @@ impl Specimen<'_> {
 
     /// Boots a guest that prints KTAP, and returns why a test failed: any, or the `only` one.
     fn failure(&self, guest: Guest, only: Option<&str>) -> Result<Option<String>> {
-        // A faulty kernel may complain too, but only the test's own verdict counts.
-        let guest = if self.faulty {
-            guest.expect(".")
-        } else {
-            guest
+        // A faulty kernel may complain of anything, but only what its entry names counts.
+        let output = match self.fault {
+            Some(_) => guest.expect(".").run()?,
+            None => guest.run()?,
         };
-        let output = guest.run()?;
+        if let Some(warning) = self.fault.and_then(|fault| fault.warning.as_deref()) {
+            let line = output.console.lines().find(|line| line.contains(warning));
+            return Ok(line.map(String::from));
+        }
         let log = || format!("the console log is {}", output.log.display());
         let mut tests = ktap::parse(&output.text()).with_context(log)?;
         tests.retain(|test| only.is_none_or(|name| test.name == name));

@@ -23,6 +23,7 @@ mod hosts;
 mod kselftests;
 mod lint;
 mod model;
+mod ordering;
 mod pch;
 mod reports;
 mod scan;
@@ -63,6 +64,7 @@ const AREAS: &[fn() -> Result<Vec<Case>>] = &[
     selftest::cases,
     scan::cases,
     model::cases,
+    ordering::cases,
     scripted::cases,
     boots::cases,
     kselftests::cases,

@@ -33,6 +33,8 @@ pub enum Archive {
     /// With its backports, and Debian 13's for the kernel source.
     Debian12,
     Debian13,
+    /// Still Debian's testing, and the first with herd7.
+    Debian14,
 }
 
 /// What packages are wanted for.
@@ -73,6 +75,8 @@ impl Archive {
             Self::Host => return Purpose::Host,
             Self::Debian12 => ("bookworm", 36),
             Self::Debian13 => ("trixie", 41),
+            // Its C library still moves on, so no other release's will do.
+            Self::Debian14 => ("forky", u32::MAX),
         };
         if System::get().is_debian(codename) {
             Purpose::Host
@@ -120,6 +124,7 @@ impl Archive {
             Self::Host => "apt-host",
             Self::Debian12 => "apt",
             Self::Debian13 => "apt-trixie",
+            Self::Debian14 => "apt-forky",
         });
         super::usage::hold(&state);
         let _lock = lock(&state)?;
@@ -184,6 +189,7 @@ impl Archive {
         let both = format!("{arch},ppc64el");
         let suites: &[_] = match self {
             Self::Debian13 => &[(arch, &mirrors.debian, "trixie")],
+            Self::Debian14 => &[(arch, &mirrors.debian, "forky")],
             _ => &[
                 (both.as_str(), &mirrors.debian, "bookworm"),
                 (arch, &mirrors.security, "bookworm-security"),

@@ -120,6 +120,13 @@ impl Group {
         packages: &["e2fsprogs"],
         programs: &["mke2fs"],
     };
+    /// The memory model of Linux 7.3 asks for 7.58.
+    pub const HERD: Self = Self {
+        name: "herdtools",
+        archive: Archive::Debian14,
+        packages: &["herdtools7"],
+        programs: &["herd7"],
+    };
     pub(super) const CURL: Self = Self {
         name: "curl",
         archive: Archive::Host,

@@ -76,6 +76,19 @@ impl Code {
         })
     }
 
+    /// Returns the instructions from a name to the next.
+    pub fn function(&self, name: &str) -> Result<&[Insn]> {
+        let found = self.texts.iter().find_map(|text| {
+            let mut rest = text
+                .symbols
+                .iter()
+                .skip_while(|(_, symbol)| *symbol != name);
+            let start = *rest.next()?.0;
+            (text.insns).get(start..rest.next().map_or(text.insns.len(), |next| *next.0))
+        });
+        found.with_context(|| format!("there is no function {name}"))
+    }
+
     /// Returns the value of the constant `offset_of_FIELD` in `sequences.c`.
     pub fn offset_of(&self, field: &str) -> Result<i64> {
         let offset = self.offsets.get(field).copied();

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Checks the patches that relax a barrier, which no guest on an x86 host can.
+//!
+//! The kernel's memory model says that what each patch leaves is enough, and the built kernel
+//! shows that it is there.
+
+use std::{fs, path::Path};
+
+use anyhow::{ensure, Context, Result};
+use regex::Regex;
+
+use super::{
+    scan::{Code, Insn},
+    skip, Case, Cx,
+};
+use crate::{
+    build::{Kernel, Options, Spec},
+    host::{self, Group, Tools},
+};
+
+const LITMUS: &str = "tests/ordering";
+
+/// A function of the base flavour, and a run of barriers and atomics that it must hold.
+const SEQUENCES: [(&str, &str); 5] = [
+    ("fput", "lwsync larx stcx"),
+    ("__file_ref_put", "sync larx stcx sync"),
+    ("__fget_files", "larx stcx isync"),
+    ("lock_sock_nested", "larx stcx isync"),
+    ("__vma_start_exclude_readers", "larx stcx lwsync"),
+];
+
+pub fn cases() -> Result<Vec<Case>> {
+    let built = |_: &Cx| {
+        let faults = faults(&Spec::new("tuned").build()?)?;
+        ensure!(faults.is_empty(), "{}", faults.join("\n"));
+        Ok(())
+    };
+    Ok(vec![
+        Case::quick("ordering/tuned", built).kernel(Spec::new("tuned")),
+        Case::full("ordering/model", model),
+    ])
+}
+
+/// Returns what the kernel lacks of `SEQUENCES`.
+pub(super) fn faults(kernel: &Kernel) -> Result<Vec<String>> {
+    let code = Code::read(&kernel.vmlinux)?;
+    let mut faults = Vec::new();
+    for (function, wanted) in SEQUENCES {
+        let insns = code.function(function)?.iter().copied();
+        let found = Vec::from_iter(insns.filter_map(mnemonic)).join(" ");
+        if !format!(" {found} ").contains(&format!(" {wanted} ")) {
+            faults.push(format!("{function} has '{found}', without '{wanted}'"));
+        }
+    }
+    Ok(faults)
+}
+
+/// Names a barrier, or one half of an atomic of a word or a doubleword.
+fn mnemonic(insn: Insn) -> Option<&'static str> {
+    match insn.sync_kind() {
+        Some(0) => Some("sync"),
+        Some(1) => Some("lwsync"),
+        _ if insn.is(19, &[150]) => Some("isync"),
+        _ if insn.is(31, &[20, 84]) => Some("larx"),
+        _ if insn.is(31, &[150, 214]) => Some("stcx"),
+        _ => None,
+    }
+}
+
+fn model(cx: &Cx) -> Result<()> {
+    let herd = Group::HERD.fetch()?;
+    if herd.find("herd7").is_none() {
+        return Err(skip("this needs herd7 7.58 or later on PATH"));
+    }
+    let mut tests = Vec::new();
+    for entry in fs::read_dir(host::asset(LITMUS)?)? {
+        tests.push(entry?.path());
+    }
+    ensure!(!tests.is_empty(), "{LITMUS} is empty");
+    tests.sort();
+    for test in tests {
+        let name = test.file_stem().unwrap_or_default().to_string_lossy();
+        cx.check(&name, litmus(&herd, &test));
+    }
+    Ok(())
+}
+
+/// The test's bad outcome must be forbidden. A call that ends in `// not WEAKER` is one that a
+/// patch chose, and the outcome must be allowed once it calls WEAKER instead.
+fn litmus(herd: &Tools, path: &Path) -> Result<()> {
+    let test = host::read_text(path)?;
+    ensure!(!allowed(herd, &test)?, "the model allows the bad outcome");
+    let marked = Regex::new(r"(\w+)\(.*// not (\w+)")?;
+    ensure!(marked.is_match(&test), "no call is marked as needed");
+    for found in marked.captures_iter(&test) {
+        let (call, weaker) = (found.get(1).context("no call")?, &found[2]);
+        let mut weakened = test.clone();
+        weakened.replace_range(call.range(), weaker);
+        ensure!(
+            allowed(herd, &weakened)?,
+            "the test cannot tell {}",
+            &found[0]
+        );
+    }
+    Ok(())
+}
+
+/// Asks the kernel's memory model whether any execution meets the test's `exists` clause.
+fn allowed(tools: &Tools, test: &str) -> Result<bool> {
+    let file = tempfile::Builder::new().suffix(".litmus").tempfile()?;
+    fs::write(&file, test)?;
+    let mut herd = tools.command("herd7")?;
+    if let Some(library) = tools.locate("usr/share/herdtools7/herd") {
+        herd.arg("-set-libdir").arg(library);
+    }
+    herd.args(["-conf", "linux-kernel.cfg"]).arg(file.path());
+    let model = Options::default().source_tree()?.join("tools/memory-model");
+    let said = host::output(herd.current_dir(model))?;
+    let verdict = Regex::new(r"(?m)^Observation \S+ \w+ (\d+) [1-9]")?.captures(&said);
+    Ok(&verdict.with_context(|| format!("herd7 said:\n{said}"))?[1] != "0")
+}
