@@ -32,10 +32,6 @@ struct Ceiling {
     flavor: &'static str,
     /// Ratios of instructions, before those of `SIGNALS`. Any other workload may be 1.
     ratios: &'static [Limit],
-    /// How many more of each of `DEAR` the workloads of `SCHEDULED` may have.
-    slack: f64,
-    /// The ratio of any workload's estimate, at the top of its range.
-    estimate: f64,
 }
 
 const SIGNALS: [Limit; 3] = [("kill", 0.72), ("kill-all", 0.65), ("stress-ng", 0.72)];
@@ -43,25 +39,21 @@ const SIGNALS: [Limit; 3] = [("kill", 0.72), ("kill-all", 0.65), ("stress-ng", 0
 const BASE: Ceiling = Ceiling {
     flavor: "base",
     ratios: &[("syscall", 0.71)],
-    slack: 1.0,
-    estimate: 1.0,
 };
 
 const DISTRO: Ceiling = Ceiling {
     flavor: "distro",
     ratios: &[("syscall", 0.80)],
-    slack: 8.0,
-    estimate: 1.005,
 };
 
-/// The ratios to `floor-general` that are over 1.03, which is the aim.
-const TO_GENERAL: [Limit; 2] = [("syscall", 1.035), ("futex", 1.04)];
+/// The one ratio to `floor-general` that is over 1.03, which is the aim.
+const TO_GENERAL: [Limit; 1] = [("syscall", 1.035)];
 
 /// The events that cost tens of cycles.
 const DEAR: [&str; 3] = ["sync", "larx", "mtmsrd"];
 
-/// The order of these workloads' tasks varies, and their events with it.
-const SCHEDULED: [&str; 2] = ["fork", "hackbench"];
+/// Events per message of hackbench that depend on the order in which its tasks happen to run.
+const SCHEDULING: f64 = 0.1;
 
 /// Events per operation from the few interrupts that happen to fall in a sample.
 const STRAY: f64 = 0.02;
@@ -201,17 +193,19 @@ fn beside_lts(cx: &Cx, most: &Ceiling, workloads: &str, mean: f64) -> Result<()>
         if tuned.name == "geomean" {
             continue;
         }
-        let slack = match SCHEDULED.iter().any(|name| tuned.name.starts_with(name)) {
-            true => most.slack,
+        let slack = match tuned.name.starts_with("hackbench") {
+            true => SCHEDULING,
             false => STRAY,
         };
         for key in DEAR {
             let claim = format!("{}: {key}", tuned.name);
             at_most(cx, &claim, event(tuned, key)?, event(lts, key)? + slack);
+            let least = event(tuned, key)?.min(event(lts, key)?);
+            at_most(cx, &format!("{claim} below zero"), -least, slack);
         }
         let cycles = weights.ratio(lts, tuned).context("there is no estimate")?;
         let claim = format!("{}: estimate", tuned.name);
-        at_most(cx, &claim, cycles.high, most.estimate);
+        at_most(cx, &claim, cycles.high, 1.0);
     }
     Ok(())
 }

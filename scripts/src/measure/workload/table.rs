@@ -174,7 +174,8 @@ fn hackbench(_: &str, options: &[&str]) -> Option<Result<Workload>> {
             operations_per_round: groups * 400,
             memory: 512 + 48 * groups,
             general: true,
-            ..Workload::program(Tool::Hackbench, &arguments, 1, 5)
+            // The first few loops switch tasks more often than later ones, and would not cancel.
+            ..Workload::program(Tool::Hackbench, &arguments, 10, 30)
         }
     }))
 }
