@@ -2,9 +2,11 @@
 
 //! The set-up of a measurement: what, beside the kernel, decides an emulated count.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value};
 
-use super::Results;
+use super::{Results, Row};
 
 /// The keys of `environment` that describe it.
 const SETUP: [&str; 4] = ["mitigations", "flavor", "config", "compiler"];
@@ -31,7 +33,14 @@ impl Results {
             });
             (then != now).then(|| format!("{key} was {then} and is {now}"))
         };
-        SETUP.iter().filter_map(change).collect()
+        let length = |row: &Row| {
+            let same = |old: &&Row| (&old.kernel, &old.name) == (&row.kernel, &row.name);
+            let then = saved.results.iter().find(same)?.number("operations")?;
+            let (name, now) = (&row.name, row.number("operations")?);
+            (then != now).then(|| format!("{name} was over {then} operations and is over {now}"))
+        };
+        let lengths = BTreeSet::from_iter(self.results.iter().filter_map(length));
+        SETUP.iter().filter_map(change).chain(lengths).collect()
     }
 }
 
@@ -42,6 +51,21 @@ mod tests {
     fn results(environment: &[(&str, &str)]) -> Results {
         let pair = |&(key, value): &(&str, &str)| (key.to_owned(), value.into());
         Results::new(environment.iter().map(pair).collect(), Vec::new())
+    }
+
+    #[test]
+    fn a_workload_of_another_length_is_named_once() {
+        let with = |messages: u32| {
+            let row = |kernel, name, operations: u32| {
+                Row::new(kernel, name, 1.0, "instructions").with("operations", operations)
+            };
+            let rows = |kernel| [row(kernel, "kill", 128), row(kernel, "hackbench", messages)];
+            Results::new(Map::new(), ["lts", "tuned"].map(rows).concat())
+        };
+        assert_eq!(
+            with(80000).setup_changes(&with(16000)),
+            ["hackbench was over 16000 operations and is over 80000"]
+        );
     }
 
     #[test]
