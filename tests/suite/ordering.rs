@@ -21,13 +21,17 @@ use crate::{
 
 const LITMUS: &str = "tests/ordering";
 
-/// A function of the base flavour, and a run of barriers and atomics that it must hold.
+/// A function of the base flavour, and all its barriers and atomics in order of address.
 const SEQUENCES: [(&str, &str); 5] = [
     ("fput", "lwsync larx stcx"),
     ("__file_ref_put", "sync larx stcx sync"),
     ("__fget_files", "larx stcx isync"),
     ("lock_sock_nested", "larx stcx isync"),
-    ("__vma_start_exclude_readers", "larx stcx lwsync"),
+    // The first lwsync is for a writer that finds no reader. The rest is for one that waits.
+    (
+        "__vma_start_exclude_readers",
+        "larx stcx lwsync lwsync sync sync lwsync larx stcx lwsync",
+    ),
 ];
 
 pub fn cases() -> Result<Vec<Case>> {
@@ -42,15 +46,15 @@ pub fn cases() -> Result<Vec<Case>> {
     ])
 }
 
-/// Returns what the kernel lacks of `SEQUENCES`.
+/// Returns where the kernel departs from `SEQUENCES`.
 pub(super) fn faults(kernel: &Kernel) -> Result<Vec<String>> {
     let code = Code::read(&kernel.vmlinux)?;
     let mut faults = Vec::new();
     for (function, wanted) in SEQUENCES {
         let insns = code.function(function)?.iter().copied();
         let found = Vec::from_iter(insns.filter_map(mnemonic)).join(" ");
-        if !format!(" {found} ").contains(&format!(" {wanted} ")) {
-            faults.push(format!("{function} has '{found}', without '{wanted}'"));
+        if found != wanted {
+            faults.push(format!("{function} has '{found}', not '{wanted}'"));
         }
     }
     Ok(faults)
