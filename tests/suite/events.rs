@@ -9,7 +9,7 @@ use crate::{
     build::Spec,
     guest::Guest,
     host,
-    measure::{Counter, Event, Setup, Workload},
+    measure::{Counter, Event, Setup, Workload, DRIVER},
 };
 
 const KERNEL: &str = "tuned";
@@ -131,12 +131,14 @@ fn order(_: &Cx) -> Result<()> {
 /// Looks at a workload twice, each time in a warm-up that does not end.
 fn layout(cx: &Cx) -> Result<()> {
     let kernel = Spec::new(KERNEL).build()?;
-    let script = "look() {
-            /bin/lab-workload path 0 0 0 1000000000000 loop &
+    let script = format!(
+        "look() {{
+            {DRIVER} path 0 0 0 1000000000000 loop &
             usleep 50000
             grep -F '[stack]' /proc/$!/maps && cat /proc/$!/personality && kill $!
-        }
-        look && look && grep -F '[stack]' /proc/self/maps";
+        }}
+        look && look && grep -F '[stack]' /proc/self/maps"
+    );
     let guest = Guest::new(&kernel).module(false).script(script);
     let text = Counter::new(&kernel).count(guest)?.0.success()?.text();
     let [first, persona, second, _, other] = Vec::from_iter(text.lines())[..] else {

@@ -11,6 +11,7 @@ use anyhow::{ensure, Context, Result};
 use regex::Regex;
 
 use super::{
+    header::files_in,
     scan::{Code, Insn},
     skip, Case, Cx,
 };
@@ -77,12 +78,8 @@ fn model(cx: &Cx) -> Result<()> {
     if herd.find("herd7").is_none() {
         return Err(skip("this needs herd7 7.58 or later on PATH"));
     }
-    let mut tests = Vec::new();
-    for entry in fs::read_dir(host::asset(LITMUS)?)? {
-        tests.push(entry?.path());
-    }
+    let tests = files_in(LITMUS)?;
     ensure!(!tests.is_empty(), "{LITMUS} is empty");
-    tests.sort();
     for test in tests {
         let name = test.file_stem().unwrap_or_default().to_string_lossy();
         cx.check(&name, litmus(&herd, &test));

@@ -15,7 +15,7 @@ use crate::guest::{Guest, Mitigations, Output};
 use crate::{bad_input, host};
 
 /// Where the guest has the program built from `scripts/guest/workload.c`.
-pub(super) const DRIVER: &str = "/bin/lab-workload";
+pub const DRIVER: &str = "/bin/lab-workload";
 const COUNTS: &str = "counts.jsonl";
 const PRINTED: &str = "printed";
 

@@ -27,7 +27,7 @@ mod workload;
 
 pub use choice::{CommandArgs, KernelArgs, WorkloadArgs};
 pub use cost::costs;
-pub use counter::{Counter, Setup};
+pub use counter::{Counter, Setup, DRIVER};
 pub use event::Event;
 pub use insn::Insn;
 pub use kernels::{environment, for_each};
