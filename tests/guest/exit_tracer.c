@@ -9,40 +9,15 @@
 #define _GNU_SOURCE
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <signal.h>
 #include <stddef.h>
 #include <sys/prctl.h>
-#include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 #include "ktap.h"
+#include "tracer.h"
 
 #define SET_SYSCALL_INFO	0x4212
 #define MARK			42
-
-/* Forks a tracee that runs @body and exits with its result. It is stopped before that. */
-static pid_t trace(long (*body)(void))
-{
-	pid_t pid = fork();
-	int status;
-
-	if (!pid) {
-		ptrace(PTRACE_TRACEME, 0, 0, 0);
-		kill(getpid(), SIGSTOP);
-		_exit(body());
-	}
-	CHECK(waitpid(pid, &status, 0) == pid && WIFSTOPPED(status));
-	CHECK(!ptrace(PTRACE_SETOPTIONS, pid, 0, PTRACE_O_TRACESYSGOOD));
-	return pid;
-}
-
-static void run_to_stop(pid_t pid, enum __ptrace_request how)
-{
-	int status;
-
-	CHECK(!ptrace(how, pid, 0, 0));
-	CHECK(waitpid(pid, &status, 0) == pid && WIFSTOPPED(status));
-}
 
 static void run_to_syscall_exit(pid_t pid)
 {
@@ -52,9 +27,8 @@ static void run_to_syscall_exit(pid_t pid)
 
 static void mark_register(pid_t pid, int number)
 {
-	CHECK(!ptrace(PTRACE_POKEUSER, pid, number * sizeof(long), MARK));
-	CHECK(!ptrace(PTRACE_CONT, pid, 0, 0));
-	CHECK(status_of(pid) == MARK);
+	set_register(pid, number, MARK);
+	CHECK(run_to_end(pid) == MARK);
 }
 
 static long r9_after_sc(void)
@@ -109,8 +83,7 @@ static void tracer_keeps_its_own_calls(void)
 	info.exit.is_error = 0;
 	CHECK(!ptrace(SET_SYSCALL_INFO, pid, sizeof(info), &info));
 	CHECK(call_getppid() == parent);
-	CHECK(!ptrace(PTRACE_CONT, pid, 0, 0));
-	CHECK(status_of(pid) == MARK);
+	CHECK(run_to_end(pid) == MARK);
 }
 
 static void filter_still_refuses(void)

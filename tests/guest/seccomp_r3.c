@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0
+// lab: all kernels=lts,tuned
+// lab: quick args=sc
+// lab: quick args=scv
+/*
+ * r3 holds a system call's first argument and then its result. Filters, tracers
+ * and listeners must find it as on Linux 6.12, which therefore runs this too.
+ * The argument names the instruction that makes the call, which is umask().
+ */
+#define _GNU_SOURCE
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+#include "ktap.h"
+#include "tracer.h"
+
+#define ASKED		011
+#define OTHER		055
+
+static bool use_scv;
+static long r3_in_handler;
+
+/* Returns the result, or a negative errno. */
+static long call(void)
+{
+	register long r3 asm("r3") = ASKED;
+
+	if (use_scv)
+		asm volatile("li 0,%1; .machine push; .machine power9; scv 0; .machine pop"
+			     : "+r"(r3) : "i"(SYS_umask) : "r0", "r4", "r5", "r6", "r7", "r8", "r9",
+			       "r10", "r11", "r12", "lr", "ctr", "xer", "cr0", "cr1", "cr5", "cr6",
+			       "cr7", "memory");
+	else
+		asm volatile("li 0,%1; sc; bns 1f; neg 3,3; 1:"
+			     : "+r"(r3) : "i"(SYS_umask) : "r0", "r4", "r5", "r6", "r7", "r8", "r9",
+			       "r10", "r11", "r12", "ctr", "xer", "cr0", "memory");
+	return r3;
+}
+
+static long negated_result(void)
+{
+	return -call();
+}
+
+/* Returns the argument that the kernel acted on. */
+static long mask_after_call(void)
+{
+	call();
+	return umask(0);
+}
+
+/* Has umask(@mask) meet @action, here and in children. Returns the listener, if it has one. */
+static int filter(int mask, unsigned int action)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_umask, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[0])),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, mask, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, action),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { sizeof(code) / sizeof(*code), code };
+	int flags = action == SECCOMP_RET_USER_NOTIF ? SECCOMP_FILTER_FLAG_NEW_LISTENER : 0;
+	int result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+
+	CHECK(result >= 0);
+	return result;
+}
+
+static pid_t stop_in_filter(long (*body)(void))
+{
+	pid_t pid;
+
+	filter(ASKED, SECCOMP_RET_TRACE);
+	pid = trace(body);
+	run_to_stop(pid, PTRACE_CONT);
+	return pid;
+}
+
+static void filter_checks_what_runs(void)
+{
+	pid_t pid;
+
+	filter(OTHER, SECCOMP_RET_ERRNO | EPERM);
+	pid = trace(mask_after_call);
+	run_to_stop(pid, PTRACE_SYSCALL);
+	set_register(pid, PT_R3, OTHER);
+	CHECK(run_to_end(pid) == ASKED);
+}
+
+static void tracer_changes_argument(void)
+{
+	pid_t pid = stop_in_filter(mask_after_call);
+
+	set_register(pid, PT_ORIG_R3, OTHER);
+	CHECK(run_to_end(pid) == OTHER);
+}
+
+static void tracer_gives_result(void)
+{
+	pid_t pid = stop_in_filter(call);
+
+	set_register(pid, PT_R0, -1);
+	set_register(pid, PT_R3, OTHER);
+	CHECK(run_to_end(pid) == OTHER);
+}
+
+static void tracer_gives_no_result(void)
+{
+	pid_t pid = stop_in_filter(negated_result);
+
+	set_register(pid, PT_R0, -1);
+	CHECK(run_to_end(pid) == ENOSYS);
+}
+
+static void emulator_gives_result(void)
+{
+	pid_t pid = trace(call);
+
+	run_to_stop(pid, PTRACE_SYSEMU);
+	set_register(pid, PT_R3, OTHER);
+	CHECK(run_to_end(pid) == OTHER);
+}
+
+/* Returns the exit status of a child that runs @body, whose call gets this answer. */
+static int answer(long (*body)(void), long value, int error)
+{
+	struct seccomp_notif_resp response = { .val = value, .error = error };
+	int listener = filter(ASKED, SECCOMP_RET_USER_NOTIF);
+	struct seccomp_notif request = { };
+	pid_t pid = fork();
+
+	if (!pid)
+		_exit(body());
+	CHECK(!ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &request));
+	response.id = request.id;
+	CHECK(!ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
+	return status_of(pid);
+}
+
+static void listener_gives_result(void)
+{
+	CHECK(answer(call, OTHER, 0) == OTHER);
+}
+
+static void listener_gives_error(void)
+{
+	CHECK(answer(negated_result, 0, -EDOM) == EDOM);
+}
+
+static void on_sigsys(int number, siginfo_t *info, void *context)
+{
+	r3_in_handler = ((ucontext_t *)context)->uc_mcontext.gp_regs[PT_R3];
+}
+
+static void handler_sees_argument(void)
+{
+	struct sigaction action = { .sa_sigaction = on_sigsys, .sa_flags = SA_SIGINFO };
+
+	CHECK(!sigaction(SIGSYS, &action, NULL));
+	filter(ASKED, SECCOMP_RET_TRAP);
+	call();
+	CHECK(r3_in_handler == ASKED);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct test tests[] = {
+		{ "filter_checks_what_runs", filter_checks_what_runs },
+		{ "tracer_changes_argument", tracer_changes_argument },
+		{ "tracer_gives_result", tracer_gives_result },
+		{ "tracer_gives_no_result", tracer_gives_no_result },
+		{ "emulator_gives_result", emulator_gives_result },
+		{ "listener_gives_result", listener_gives_result },
+		{ "listener_gives_error", listener_gives_error },
+		{ "handler_sees_argument", handler_sees_argument },
+		{ }
+	};
+
+	CHECK(argc == 2 && (!strcmp(argv[1], "sc") || !strcmp(argv[1], "scv")));
+	use_scv = !strcmp(argv[1], "scv");
+	return run_tests(tests);
+}
