@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Runs the kernel's own selftests on `stock` and on `tuned`, which must do no worse.
+//! Runs the kernel's own selftests on `tuned`, which must do no worse than `stock` or `lts`.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -25,6 +25,9 @@ use crate::{
 
 /// Each line is a program under `tools/testing/selftests`, and its arguments.
 const LIST: &str = "tests/guest/kselftests.txt";
+
+/// A defect of Linux 7.3 that the series inherits shows only against `lts`.
+const KERNELS: [&str; 3] = ["lts", "stock", "tuned"];
 
 /// seccomp's test links with this.
 const LIBCAP: [&str; 1] = ["libcap-dev"];
@@ -54,9 +57,8 @@ type Grades = BTreeMap<String, Grade>;
 
 pub fn cases() -> Result<Vec<Case>> {
     let case = Case::full("kselftests", run);
-    Ok(vec![case
-        .kernel(Spec::new("stock"))
-        .kernel(Spec::new("tuned"))])
+    let specs = KERNELS.map(Spec::new);
+    Ok(vec![specs.into_iter().fold(case, Case::kernel)])
 }
 
 fn run(cx: &Cx) -> Result<()> {
@@ -72,7 +74,7 @@ fn run(cx: &Cx) -> Result<()> {
         command
     }));
     let programs = build(&commands)?;
-    let [stock, tuned] = ["stock", "tuned"].map(|name| {
+    let [lts, stock, tuned] = KERNELS.map(|name| {
         let (grades, log) = boot(&Spec::new(name).build()?, &programs, &commands)?;
         let all = Vec::from_iter(grades.iter().flat_map(Grades::values));
         let passed = all.iter().filter(|&&&grade| grade == Grade::Passed).count();
@@ -80,21 +82,28 @@ fn run(cx: &Cx) -> Result<()> {
         cx.note(format!("{name}: {passed} of {} pass; see {log}", all.len()));
         anyhow::Ok(grades)
     });
-    for ((command, stock), tuned) in commands.iter().zip(stock?).zip(tuned?) {
-        cx.check(command, no_worse(&stock, &tuned));
+    let (lts, stock, tuned) = (lts?, stock?, tuned?);
+    for (i, command) in commands.iter().enumerate() {
+        let baselines = [("lts", &lts[i]), ("stock", &stock[i])];
+        cx.check(command, no_worse(&baselines, &tuned[i]));
     }
     Ok(())
 }
 
-fn no_worse(stock: &Grades, tuned: &Grades) -> Result<()> {
-    let worse = Vec::from_iter(stock.iter().filter_map(|(name, &was)| {
-        let now = tuned.get(name).copied().unwrap_or(Grade::Failed);
-        (now < was).then(|| format!("{name} {was:?} on stock, {now:?} on tuned"))
-    }));
+fn no_worse(baselines: &[(&str, &Grades)], tuned: &Grades) -> Result<()> {
+    let mut worse = Vec::new();
+    for &(kernel, grades) in baselines {
+        for (name, &was) in grades {
+            let now = tuned.get(name).copied().unwrap_or(Grade::Failed);
+            if now < was {
+                worse.push(format!("{name} {was:?} on {kernel}, {now:?} on tuned"));
+            }
+        }
+    }
     ensure!(worse.is_empty(), "{}", worse.join("\n").trim_start());
     match tuned.values().any(|&grade| grade == Grade::Passed) {
         true => Ok(()),
-        false => Err(skip("it passes on neither kernel")),
+        false => Err(skip("it passes on no kernel")),
     }
 }
 
@@ -148,22 +157,31 @@ fn build(commands: &[&str]) -> Result<PathBuf> {
     })
 }
 
+/// Returns QEMU's option for how long an instruction takes.
+fn clock(command: &str) -> &'static str {
+    match command.starts_with("futex/") {
+        // 1 ns. These sleep for as little as 100 µs to let another thread get ahead.
+        true => "shift=0",
+        // 64 ns, so that a minute's test takes seconds. A busy host changes neither.
+        false => "shift=6",
+    }
+}
+
 /// Returns the grades for each command, and a log of what they printed.
 fn boot(kernel: &Kernel, programs: &Path, commands: &[&str]) -> Result<(Vec<Grades>, PathBuf)> {
-    // With 64 ns to an instruction, a minute's test takes seconds, and a busy host changes nothing.
-    let guest = Guest::new(kernel).module(false).cpus(2).icount();
-    let guest = guest.qemu_args(&["-icount", "shift=6"]);
-    let guest = guest
-        .put_as("kselftests", programs)
-        .file("list", commands.join("\n") + "\n");
-    let output = guest
-        .timeout(Duration::from_secs(3600))
-        .script(JOB)
-        .run()?
-        .success()?;
+    let mut text = String::new();
+    for list in commands.chunk_by(|a, b| clock(a) == clock(b)) {
+        let guest = Guest::new(kernel).module(false).cpus(2).icount();
+        let guest = guest.qemu_args(&["-icount", clock(list[0])]);
+        let guest = guest
+            .put_as("kselftests", programs)
+            .file("list", list.join("\n") + "\n");
+        let guest = guest.timeout(Duration::from_secs(3600)).script(JOB);
+        text += &guest.run()?.success()?.text();
+    }
     let log = host::log_path("kselftests")?;
-    fs::write(&log, &output.stdout)?;
-    let grades = grade(&output.text());
+    fs::write(&log, &text)?;
+    let grades = grade(&text);
     ensure!(
         grades.len() == commands.len(),
         "some did not run; see {}",
@@ -206,14 +224,17 @@ mod tests {
              1..2\nok 1 a\n\nlab-status: 137\n\
              test: c\nskip: c\n\nlab-status: 0\n",
         );
-        let judge = |a: usize, b: usize| no_worse(&all[a], &all[b]).map_err(|e| e.to_string());
+        // The other baseline does as badly as tuned, which must not excuse it.
+        let judge = |a: usize, b: usize| {
+            no_worse(&[("lts", &all[a]), ("stock", &all[b])], &all[b]).map_err(|e| e.to_string())
+        };
         assert_eq!(judge(0, 0), Ok(()));
         for worse in [1, 2] {
             assert_eq!(
                 judge(0, worse).unwrap_err(),
-                "a Passed on stock, Failed on tuned"
+                "a Passed on lts, Failed on tuned"
             );
         }
-        assert_eq!(judge(3, 3).unwrap_err(), "it passes on neither kernel");
+        assert_eq!(judge(3, 3).unwrap_err(), "it passes on no kernel");
     }
 }
