@@ -14,6 +14,7 @@
 #include <sys/syscall.h>
 
 #include "ktap.h"
+#include "raw_call.h"
 #include "tracer.h"
 
 #define SET_SYSCALL_INFO	0x4212
@@ -35,9 +36,7 @@ static long r9_after_sc(void)
 {
 	long value;
 
-	asm volatile("li 0,%1; sc; mr %0,9" : "=r"(value) : "i"(SYS_getppid)
-		     : "r0", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12",
-		       "ctr", "xer", "cr0", "memory");
+	asm volatile("li 0,%1; sc; mr %0,9" : "=r"(value) : "i"(SYS_getppid) : "r3", CALL_CLOBBERS);
 	return value;
 }
 

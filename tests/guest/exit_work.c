@@ -29,6 +29,7 @@
 #include <time.h>
 
 #include "ktap.h"
+#include "raw_call.h"
 
 #define SECOND		1000000000L
 /* Enough to arm a timer, and for a thread to go to sleep on one. */
@@ -97,10 +98,7 @@ static void note_done(int number)
 /* The paths. Each enters the kernel at @start, and then stays in user mode. */
 
 #define GETPPID(instruction) ({								\
-	asm volatile("li 0,%0;" instruction : : "i"(SYS_getppid)			\
-		     : "r0", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11",	\
-		       "r12", "lr", "ctr", "xer", "cr0", "cr1", "cr5", "cr6", "cr7",	\
-		       "memory");							\
+	asm volatile("li 0,%0;" instruction : : "i"(SYS_getppid) : "r3", CALL_CLOBBERS);	\
 })
 
 static void by_sc(long start)
@@ -112,7 +110,7 @@ static void by_sc(long start)
 static void by_scv(long start)
 {
 	wait_until(start);
-	GETPPID(".machine push; .machine power9; scv 0; .machine pop");
+	GETPPID(SCV);
 }
 
 static void by_fault(long start)

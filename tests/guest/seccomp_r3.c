@@ -17,6 +17,7 @@
 #include <ucontext.h>
 
 #include "ktap.h"
+#include "raw_call.h"
 #include "tracer.h"
 
 #define ASKED		011
@@ -31,14 +32,10 @@ static long call(void)
 	register long r3 asm("r3") = ASKED;
 
 	if (use_scv)
-		asm volatile("li 0,%1; .machine push; .machine power9; scv 0; .machine pop"
-			     : "+r"(r3) : "i"(SYS_umask) : "r0", "r4", "r5", "r6", "r7", "r8", "r9",
-			       "r10", "r11", "r12", "lr", "ctr", "xer", "cr0", "cr1", "cr5", "cr6",
-			       "cr7", "memory");
+		asm volatile("li 0,%1;" SCV : "+r"(r3) : "i"(SYS_umask) : CALL_CLOBBERS);
 	else
 		asm volatile("li 0,%1; sc; bns 1f; neg 3,3; 1:"
-			     : "+r"(r3) : "i"(SYS_umask) : "r0", "r4", "r5", "r6", "r7", "r8", "r9",
-			       "r10", "r11", "r12", "ctr", "xer", "cr0", "memory");
+			     : "+r"(r3) : "i"(SYS_umask) : CALL_CLOBBERS);
 	return r3;
 }
 
