@@ -234,6 +234,11 @@ mod tests {
                 judge(0, worse).unwrap_err(),
                 "a Passed on lts, Failed on tuned"
             );
+            let baselines = [("lts", &all[worse]), ("stock", &all[0])];
+            assert_eq!(
+                no_worse(&baselines, &all[worse]).unwrap_err().to_string(),
+                "a Passed on stock, Failed on tuned"
+            );
         }
         assert_eq!(judge(3, 3).unwrap_err(), "it passes on no kernel");
     }
