@@ -5,12 +5,12 @@
 # lab: quick kernels=lts tests=selinux_enforces,mitigations_are_in_force,workloads_run
 # lab: quick kernels=tuned mitigations=power9
 # lab: full kernels=floor,paca
-# lab: full kernels=patch-2..11 flavor=small tests=pipes_and_signals
-# lab: full kernels=patch-12..
+# lab: full kernels=patch-1..15 flavor=small tests=pipes_and_signals
+# lab: full kernels=patch-16..
 #
-# The kernel boots, is the one that was asked for, and does some work. stock is
-# patch-1. The first lengths are built small, which is quicker. That flavour has
-# no SELinux or audit, and its soft-mask debugging keeps unmasking out of line.
+# The kernel boots, is the one that was asked for, and does some work. The first
+# lengths are built small, which is quicker. That flavour has no SELinux or audit,
+# and its soft-mask debugging keeps unmasking out of line.
 
 # shellcheck source-path=SCRIPTDIR disable=SC2317 # run_tests calls the functions
 . "$(dirname "$0")/lib.sh"

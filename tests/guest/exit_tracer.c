@@ -7,13 +7,10 @@
  * the non-volatile ones unless it is asked to.
  */
 #define _GNU_SOURCE
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <stddef.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "ktap.h"
+#include "filter.h"
 #include "raw_call.h"
 #include "tracer.h"
 
@@ -87,18 +84,9 @@ static void tracer_keeps_its_own_calls(void)
 
 static void filter_still_refuses(void)
 {
-	struct sock_filter code[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getppid, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EDOM),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	struct sock_fprog filter = { sizeof(code) / sizeof(*code), code };
 	pid_t self = getpid();
 
-	if (prctl(PR_GET_SECCOMP) < 0 && errno == EINVAL)
-		exit(SKIPPED);
-	CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+	filter_call(SYS_getppid, SECCOMP_RET_ERRNO | EDOM);
 	CHECK(call_getppid() == -1 && errno == EDOM);
 	CHECK(syscall(SYS_getpid) == self);
 	CHECK(syscall(-1) == -1 && errno == ENOSYS);

@@ -1,9 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * For a system call from inline assembly, by either instruction.
+ * For a system call from inline assembly, by either instruction. Include it after
+ * ktap.h.
  */
-#define SCV	".machine push; .machine power9; scv 0; .machine pop"
+#define SCV_VECTOR(n)	".machine push; .machine power9; scv " #n "; .machine pop"
+#define SCV		SCV_VECTOR(0)
 
 /* What sc or scv may change, but for r3, which holds the result. */
 #define CALL_CLOBBERS	"r0", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12", \
 			"lr", "ctr", "xer", "cr0", "cr1", "cr5", "cr6", "cr7", "memory"
+
+/* Makes a call that takes one argument. Returns the result, or a negative errno. */
+static inline long raw_call(bool scv, long number, long argument)
+{
+	register long r3 asm("r3") = argument;
+
+	if (scv)
+		asm volatile("mr 0,%1;" SCV : "+r"(r3) : "r"(number) : CALL_CLOBBERS);
+	else
+		asm volatile("mr 0,%1; sc; bns 1f; neg 3,3; 1:"
+			     : "+r"(r3) : "r"(number) : CALL_CLOBBERS);
+	return r3;
+}
+
+/* For a program whose one argument is sc or scv. */
+static inline bool wants_scv(int argc, char **argv)
+{
+	CHECK(argc == 2 && (!strcmp(argv[1], "sc") || !strcmp(argv[1], "scv")));
+	return !strcmp(argv[1], "scv");
+}

@@ -26,17 +26,9 @@
 static bool use_scv;
 static long r3_in_handler;
 
-/* Returns the result, or a negative errno. */
 static long call(void)
 {
-	register long r3 asm("r3") = ASKED;
-
-	if (use_scv)
-		asm volatile("li 0,%1;" SCV : "+r"(r3) : "i"(SYS_umask) : CALL_CLOBBERS);
-	else
-		asm volatile("li 0,%1; sc; bns 1f; neg 3,3; 1:"
-			     : "+r"(r3) : "i"(SYS_umask) : CALL_CLOBBERS);
-	return r3;
+	return raw_call(use_scv, SYS_umask, ASKED);
 }
 
 static long negated_result(void)
@@ -180,7 +172,6 @@ int main(int argc, char **argv)
 		{ }
 	};
 
-	CHECK(argc == 2 && (!strcmp(argv[1], "sc") || !strcmp(argv[1], "scv")));
-	use_scv = !strcmp(argv[1], "scv");
+	use_scv = wants_scv(argc, argv);
 	return run_tests(tests);
 }
