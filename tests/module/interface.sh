@@ -45,8 +45,11 @@ first_read_runs_the_default_suite_once() {
 	load
 	same "benchmarks" "$(result_names)" "$DEFAULT"
 	for name in $DEFAULT; do
+		value=$(field "$name" value)
+		# A figure gives up its decimals to fit in eight columns.
+		[ ${#value} -le 8 ] || value=${value%.*}
 		same "$name in the table" "$(awk -v n="$name" '$1 == n { print $2 }' "$DIR/results")" \
-			"$(field "$name" value)"
+			"$value"
 	done
 	cp "$DIR/results.json" "$TMP/first"
 	cmp "$DIR/results.json" "$TMP/first"
