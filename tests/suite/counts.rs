@@ -27,22 +27,26 @@ const PRIMITIVES: [Limit; 6] = [
     ("this_cpu_inc", 12.0),
 ];
 
-/// The most that `tuned` may cost beside `lts`, in one flavour.
+/// The most that `tuned` may cost beside the other kernels, in one flavour.
 struct Ceiling {
     flavor: &'static str,
-    /// Ratios of instructions, before those of `SIGNALS`. Any other workload may be 1.
+    /// Ratios to the instructions of `lts`, before those of `SIGNALS`. Any other workload may be 1.
     ratios: &'static [Limit],
+    /// The ratio of its text to `stock`'s.
+    text: f64,
 }
 
 const SIGNALS: [Limit; 3] = [("kill", 0.72), ("kill-all", 0.65), ("stress-ng", 0.72)];
 
 const BASE: Ceiling = Ceiling {
     flavor: "base",
+    text: 1.03,
     ratios: &[("syscall", 0.71)],
 };
 
 const DISTRO: Ceiling = Ceiling {
     flavor: "distro",
+    text: 1.032,
     ratios: &[("syscall", 0.80)],
 };
 
@@ -76,7 +80,16 @@ pub fn cases() -> Result<Vec<Case>> {
     };
     Ok(vec![
         on(Case::quick("count/run", main_table), "base", "stock"),
-        on(Case::quick("count/text", text), "base", "stock"),
+        on(
+            Case::quick("count/text", |cx| text(cx, &BASE)),
+            "base",
+            "stock",
+        ),
+        on(
+            Case::full("count/text-distro", |cx| text(cx, &DISTRO)),
+            "distro",
+            "stock",
+        ),
         paths(Case::quick, "count/paths", &BASE, "signals,paths", 0.86),
         paths(
             Case::full,
@@ -227,10 +240,10 @@ fn defences(cx: &Cx) -> Result<()> {
     Ok(())
 }
 
-fn text(cx: &Cx) -> Result<()> {
-    let size = |name| measure::text_size(&Spec::new(name).build()?);
+fn text(cx: &Cx, most: &Ceiling) -> Result<()> {
+    let size = |name| measure::text_size(&Spec::new(name).flavor(most.flavor).build()?);
     let growth = size("tuned")? as f64 / size("stock")? as f64;
-    at_most(cx, "tuned to stock", growth, 1.03);
+    at_most(cx, "tuned to stock", growth, most.text);
     Ok(())
 }
 
