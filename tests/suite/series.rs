@@ -105,24 +105,18 @@ fn round_trip(which: Option<&str>) -> Result<()> {
     }
     let listed = workshop.series("export", which)?;
 
-    let cover = dir
-        .join(&series[0])
-        .with_file_name("0000-cover-letter.patch");
-    let dated = |path| -> Result<_> {
-        let text = host::read_text(path)?;
-        let date = text.lines().find(|line| line.starts_with("Date: "));
-        Ok(date.context("the cover letter has no date")?.to_owned())
-    };
-    let original = checkout()?.join("arch-powerpc");
-    let original = original.join(cover.strip_prefix(&workshop.patches)?);
-    ensure!(
-        dated(&cover)? == dated(&original)?,
-        "a cover letter that did not change has a new date"
-    );
     ensure!(listed.lines().eq(&series), "export wrote:\n{listed}");
     for ((name, before), after) in series.iter().zip(&before).zip(diffs(&dir, &series)?) {
         ensure!(*before == after, "the diff in {name} changed");
     }
+
+    let first = dir.join(&series[0]);
+    let cover = first.with_file_name("0000-cover-letter.patch");
+    let backdated = host::read_text(&cover)?.replacen("\nDate: ", "\nDate: before ", 1);
+    fs::write(&cover, &backdated)?;
+    workshop.series("export", which)?;
+    let kept = host::read_text(&cover)? == backdated;
+    ensure!(kept, "a cover letter that did not change has a new date");
     Ok(())
 }
 
