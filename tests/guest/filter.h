@@ -1,13 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A seccomp filter for one system call. Include it after ktap.h.
+ * Seccomp filters, which hold here and in children. Include it after ktap.h.
  */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
-#include <sys/prctl.h>
+#include <sys/syscall.h>
 
-/* Has call @number meet @action, here and in children. Skips the test without seccomp. */
+/* Returns the listener, if @action needs one. Skips the test without seccomp. */
+static inline int install_filter(struct sock_filter *code, size_t size, unsigned int action)
+{
+	struct sock_fprog program = { size / sizeof(*code), code };
+	int flags = action == SECCOMP_RET_USER_NOTIF ? SECCOMP_FILTER_FLAG_NEW_LISTENER : 0;
+	int result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+
+	if (result < 0 && errno == ENOSYS)
+		exit(SKIPPED);
+	CHECK(result >= 0);
+	return result;
+}
+
+/* Has call @number meet @action. */
 static inline void filter_call(int number, unsigned int action)
 {
 	struct sock_filter code[] = {
@@ -16,9 +29,6 @@ static inline void filter_call(int number, unsigned int action)
 		BPF_STMT(BPF_RET | BPF_K, action),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
-	struct sock_fprog program = { sizeof(code) / sizeof(*code), code };
 
-	if (prctl(PR_GET_SECCOMP) < 0 && errno == EINVAL)
-		exit(SKIPPED);
-	CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+	install_filter(code, sizeof(code), action);
 }

@@ -82,9 +82,7 @@ static void read_frame(int number, siginfo_t *info, void *data)
 
 static void reaches_signal_frame(void)
 {
-	struct sigaction action = { .sa_sigaction = read_frame, .sa_flags = SA_SIGINFO };
-
-	CHECK(!sigaction(SIGUSR1, &action, NULL));
+	handle_with_context(SIGUSR1, read_frame);
 	fill(7);
 	call_with_registers(SYS_kill, getpid(), SIGUSR1);
 	CHECK(!memcmp(&before, &in_frame, sizeof(before)));

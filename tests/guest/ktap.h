@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,6 +38,13 @@ static inline void put(const char *path, const char *text)
 
 	CHECK(write(fd, text, strlen(text)) > 0);
 	close(fd);
+}
+
+static inline void handle_with_context(int number, void (*handler)(int, siginfo_t *, void *))
+{
+	struct sigaction action = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO };
+
+	CHECK(!sigaction(number, &action, NULL));
 }
 
 static inline int status_of(pid_t pid)

@@ -8,15 +8,13 @@
  * The argument names the instruction that makes the call, which is umask().
  */
 #define _GNU_SOURCE
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <stddef.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
 #include "ktap.h"
+#include "filter.h"
 #include "raw_call.h"
 #include "tracer.h"
 
@@ -43,7 +41,7 @@ static long mask_after_call(void)
 	return umask(0);
 }
 
-/* Has umask(@mask) meet @action, here and in children. Returns the listener, if it has one. */
+/* Has umask(@mask) meet @action. Returns the listener, if it has one. */
 static int filter(int mask, unsigned int action)
 {
 	struct sock_filter code[] = {
@@ -54,12 +52,8 @@ static int filter(int mask, unsigned int action)
 		BPF_STMT(BPF_RET | BPF_K, action),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
-	struct sock_fprog program = { sizeof(code) / sizeof(*code), code };
-	int flags = action == SECCOMP_RET_USER_NOTIF ? SECCOMP_FILTER_FLAG_NEW_LISTENER : 0;
-	int result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
 
-	CHECK(result >= 0);
-	return result;
+	return install_filter(code, sizeof(code), action);
 }
 
 static pid_t stop_in_filter(long (*body)(void))
@@ -150,9 +144,7 @@ static void on_sigsys(int number, siginfo_t *info, void *context)
 
 static void handler_sees_argument(void)
 {
-	struct sigaction action = { .sa_sigaction = on_sigsys, .sa_flags = SA_SIGINFO };
-
-	CHECK(!sigaction(SIGSYS, &action, NULL));
+	handle_with_context(SIGSYS, on_sigsys);
 	filter(ASKED, SECCOMP_RET_TRAP);
 	call();
 	CHECK(r3_in_handler == ASKED);

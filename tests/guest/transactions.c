@@ -11,9 +11,7 @@
 #define _GNU_SOURCE
 #include <signal.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <ucontext.h>
 
 #include "ktap.h"
@@ -37,13 +35,6 @@ static void on_enter(int number, siginfo_t *info, void *context)
 	checkpoint->uc_link = &speculative;
 }
 
-static void handle(int number, void (*handler)(int, siginfo_t *, void *))
-{
-	struct sigaction action = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO };
-
-	CHECK(!sigaction(number, &action, NULL));
-}
-
 /* A signal's delivery ends the transaction. The first call afterwards is umask(). */
 static void on_leave(int number, siginfo_t *info, void *context)
 {
@@ -65,8 +56,8 @@ static int mask_after(unsigned long ts, void (*body)(void))
 
 	state = ts;
 	umask(OLD_MASK);
-	handle(SIGUSR1, on_enter);
-	handle(SIGTRAP, on_leave);
+	handle_with_context(SIGUSR1, on_enter);
+	handle_with_context(SIGTRAP, on_leave);
 	kill(getpid(), SIGUSR1);
 	body();
 	__builtin_trap();
