@@ -122,6 +122,17 @@ int wait_for(pid_t child)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+void exec_again(long n)
+{
+	char left[24];
+
+	if (!n)
+		_exit(0);
+	/* Arguments of one length are copied at one cost. */
+	snprintf(left, sizeof(left), "%08ld", n - 1);
+	check(execl(SELF, SELF, "again", left, NULL), SELF);
+}
+
 static void run_program(long n)
 {
 	char count[24];

@@ -10,7 +10,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -251,17 +250,6 @@ static void run_fork(long n)
 			_exit(0);
 		check(waitpid(child, NULL, 0), "waitpid");
 	}
-}
-
-void exec_again(long n)
-{
-	char left[24];
-
-	if (!n)
-		_exit(0);
-	/* Arguments of one length are copied at one cost. */
-	snprintf(left, sizeof(left), "%08ld", n - 1);
-	check(execl(SELF, SELF, "again", left, NULL), SELF);
 }
 
 /* The one fork is set-up, which cancels. */

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{ensure, Context, Result};
 
-use super::workload::Work;
+use super::workload::{Work, PATHS_FILE};
 use super::{plugin, Cost, Window, Workload};
 use crate::build::{Kernel, Spec};
 use crate::guest::{Guest, Mitigations, Output};
@@ -123,11 +123,12 @@ impl<'a> Counter<'a> {
         let mut boots = BTreeMap::<_, Vec<_>>::new();
         for workload in workloads {
             let alone = workload.alone.then_some(&workload.name);
-            let guest = (workload.selinux, workload.cpus.max(self.setup.cpus), alone);
+            let cpus = workload.cpus.max(self.setup.cpus);
+            let guest = (workload.selinux, cpus, alone, workload.operations_file);
             boots.entry(guest).or_default().push(workload);
         }
         let mut costs = Vec::new();
-        for ((selinux, cpus, _), batch) in boots {
+        for ((selinux, cpus, ..), batch) in boots {
             let (printed, windows) = self.batch(&batch, selinux, cpus)?;
             let length = |workload: &Workload| workload.windows() * workload.samples as usize;
             let expected: usize = batch.iter().map(|workload| length(workload)).sum();
@@ -162,7 +163,7 @@ impl<'a> Counter<'a> {
     /// and a count for each.
     pub fn count(&self, guest: Guest) -> Result<(Output, Vec<Window>)> {
         let dir = tempfile::tempdir()?;
-        let output = self.boot(guest, dir.path())?;
+        let output = self.boot(guest, &driver(PATHS_FILE)?, dir.path())?;
         Ok((output, read(dir.path())?))
     }
 
@@ -210,8 +211,9 @@ impl<'a> Counter<'a> {
         }
         let guest = own_files.into_iter().flatten().fold(guest, Guest::put);
 
+        let driver = driver(batch[0].operations_file)?;
         let measure = |dir: &Path| {
-            let output = self.boot(guest, dir)?;
+            let output = self.boot(guest, &driver, dir)?;
             let errors = String::from_utf8_lossy(&output.stderr).into_owned();
             match (output.status, own_files) {
                 (2, None) => Err(bad_input!("{}", errors.trim())),
@@ -224,7 +226,7 @@ impl<'a> Counter<'a> {
         };
         let scratch = tempfile::tempdir()?;
         let dir = if self.setup.reuse && own_files.is_none() {
-            host::cached("counts", self.key(&script, cpus)?, measure)?
+            host::cached("counts", self.key(&driver, &script, cpus)?, measure)?
         } else {
             measure(scratch.path())?;
             scratch.path().into()
@@ -233,7 +235,7 @@ impl<'a> Counter<'a> {
     }
 
     /// Stands for all that decides what a boot counts.
-    fn key(&self, script: &str, cpus: u32) -> Result<String> {
+    fn key(&self, driver: &Path, script: &str, cpus: u32) -> Result<String> {
         let module = self
             .epilogue
             .map(|_| self.kernel.bench_module())
@@ -244,14 +246,14 @@ impl<'a> Counter<'a> {
             .add_all(self.kernel.parameters())
             .add(plugin::qemu_version()?)
             .add(fs::read(plugin::compile()?)?)
-            .add(fs::read(driver()?)?)
+            .add(fs::read(driver)?)
             .add(host::digest("scripts/guest", &["init"])?)
             .add(script)
             .add(format!("{guest:?}"));
         Ok(key.finish())
     }
 
-    fn boot(&self, guest: Guest, dir: &Path) -> Result<Output> {
+    fn boot(&self, guest: Guest, driver: &Path, dir: &Path) -> Result<Output> {
         if !self.kernel.enabled("CPU_LITTLE_ENDIAN") {
             return Err(bad_input!(
                 "{} is big endian here, and only little-endian kernels can be counted",
@@ -262,14 +264,14 @@ impl<'a> Counter<'a> {
         guest
             .icount()
             .plugin(plugin::compile()?, arguments)
-            .put_as(DRIVER, driver()?)
+            .put_as(DRIVER, driver)
             .run()
     }
 }
 
-fn driver() -> Result<PathBuf> {
-    let paths = host::asset("scripts/guest/workload_paths.c")?;
-    let parts = host::digest("scripts/guest", &["workload.h", "workload_paths.c"])?;
+fn driver(operations_file: &str) -> Result<PathBuf> {
+    let paths = host::asset(format!("scripts/guest/{operations_file}"))?;
+    let parts = host::digest("scripts/guest", &["workload.h", operations_file])?;
     let flags = [&*paths.to_string_lossy(), &format!("-DPARTS={parts}")];
     host::compile_guest_c("scripts/guest/workload.c", &flags)
 }

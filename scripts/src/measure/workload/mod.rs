@@ -15,12 +15,14 @@ pub use table::Tool;
 
 use super::counter::{Counter, DRIVER};
 use crate::{bad_input, guest};
-use table::{WorkloadEntry, GROUPS, WORKLOADS};
+use table::{WorkloadEntry, GROUPS, OTHERS, WORKLOADS};
 
 /// The name of a user's own command.
 pub const COMMAND: &str = "command";
 /// What stands for the number of rounds in a command.
 const ROUNDS: &str = "{}";
+/// The usual file of operations, in `scripts/guest`.
+pub(super) const PATHS_FILE: &str = "workload_paths.c";
 
 /// Something to count, and how to run it.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +41,8 @@ pub struct Workload {
     /// Whether it gets a boot of its own. The cost of making a process depends on what earlier
     /// work left in the allocators.
     pub(super) alone: bool,
+    /// The file of operations that the guest's driver is built with.
+    pub(super) operations_file: &'static str,
     /// What the guest needs: CPUs, MiB, and host time.
     pub(super) cpus: u32,
     pub(super) memory: u32,
@@ -48,7 +52,7 @@ pub struct Workload {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Work {
-    /// An operation of `scripts/guest/workload_paths.c`.
+    /// An operation of the guest's driver.
     Path(String),
     /// A tool and its arguments.
     Program(Tool, String),
@@ -67,10 +71,15 @@ impl WorkloadEntry {
             "" => Vec::new(),
             options => options.strip_prefix('-')?.split('-').collect(),
         };
+        let (general, operations_file) = match self.group {
+            OTHERS => (false, "workload_others.c"),
+            group => (group.is_some(), PATHS_FILE),
+        };
         Some(
             (self.make)(self.name(), &options)?.map(|workload| Workload {
                 name: name.to_owned(),
-                general: workload.general || self.group.is_some(),
+                general: workload.general || general,
+                operations_file,
                 ..workload
             }),
         )
@@ -231,6 +240,7 @@ impl Workload {
             operations_per_round: 1,
             general: false,
             alone: false,
+            operations_file: PATHS_FILE,
             cpus: 1,
             memory: 512,
             timeout: guest::DEFAULT_TIMEOUT,
@@ -286,7 +296,7 @@ mod tests {
         );
         let general = Workload::select(&["paths", "hackbench"]).unwrap();
         assert!(general.iter().all(|w| is_general(&w.name)));
-        assert!(!is_general("kill") && !is_general("syscall-sc"));
+        assert!(!is_general("kill") && !is_general("syscall-sc") && !is_general("udp"));
     }
 
     #[test]

@@ -20,7 +20,7 @@ pub(super) struct WorkloadEntry {
     pub make: fn(&str, &[&str]) -> Option<Result<Workload>>,
 }
 
-/// A row for an operation of `scripts/guest/workload_paths.c`, with the smaller number of them in
+/// A row for an operation of `scripts/guest/workload_*.c`, with the smaller number of them in
 /// a sample. Any other fields of its [`Workload`] come last.
 macro_rules! path {
     ($name:literal, $few:literal, $group:expr, $about:literal $(, $field:ident: $value:expr)*) => {
@@ -38,6 +38,8 @@ macro_rules! path {
 
 const ORDINARY: Option<&str> = Some("ordinary");
 const PATHS: Option<&str> = Some("paths");
+/// These are in `workload_others.c`, and not in the geometric mean.
+pub(super) const OTHERS: Option<&str> = Some("others");
 
 #[rustfmt::skip]
 pub(super) const WORKLOADS: &[WorkloadEntry] = &[
@@ -58,6 +60,41 @@ pub(super) const WORKLOADS: &[WorkloadEntry] = &[
     path!("futex-private", 32, PATHS, "a private futex round trip between two FIFO threads"),
     path!("exec", 8, PATHS, "execve of a static program, and its start-up", alone: true),
     path!("wakeup", 32, PATHS, "context-switch across two CPUs, each woken from idle", cpus: 2),
+    path!("getuid", 64, OTHERS, "getuid(), which does next to nothing"),
+    path!("yield", 64, OTHERS, "sched_yield() with no other task to run"),
+    path!("rusage", 64, OTHERS, "getrusage()"),
+    path!("cpu-clock", 64, OTHERS, "read the thread's CPU clock"),
+    path!("sleep", 8, OTHERS, "sleep for 100 microseconds"),
+    path!("timer", 64, OTHERS, "set a timerfd that is already running"),
+    path!("thread", 128, OTHERS, "create a thread and join it"),
+    path!("futex-wake", 64, OTHERS, "wake a private futex that has no waiter"),
+    path!("sigmask", 64, OTHERS, "block every signal and unblock it"),
+    path!("signal", 64, OTHERS, "send oneself a signal, and return from its handler"),
+    path!("fstat", 64, OTHERS, "fstat an open file"),
+    path!("dup", 64, OTHERS, "dup and close"),
+    path!("pread", 64, OTHERS, "read 100 bytes of a file in memory"),
+    path!("pwrite", 64, OTHERS, "overwrite them"),
+    path!("file-lock", 64, OTHERS, "take a POSIX lock and drop it"),
+    path!("create", 128, OTHERS, "create a file, close it and unlink it"),
+    path!("mkdir", 128, OTHERS, "make a directory and remove it"),
+    path!("rename", 128, OTHERS, "rename a file, and back"),
+    path!("no-file", 128, OTHERS, "look up a name that does not exist"),
+    path!("readdir", 64, OTHERS, "rewind a small directory and read it"),
+    path!("proc", 64, OTHERS, "open, read and close /proc/self/statm"),
+    path!("device", 64, OTHERS, "write 100 bytes to /dev/null and read 100 from /dev/zero"),
+    path!("mmap", 128, OTHERS, "map an anonymous page and unmap it, untouched"),
+    path!("mprotect", 128, OTHERS, "write-protect a page inside an area, and undo that"),
+    path!("anon-fault", 64, OTHERS, "drop an anonymous page and fault a new one in"),
+    path!("poll", 64, OTHERS, "poll a pipe that is ready"),
+    path!("select", 64, OTHERS, "the same with select()"),
+    path!("epoll", 64, OTHERS, "the same with epoll_wait()"),
+    path!("eventfd", 64, OTHERS, "write to an eventfd and read it"),
+    path!("new-pipe", 128, OTHERS, "make a pipe and close it"),
+    path!("semaphore", 64, OTHERS, "raise a System V semaphore and lower it"),
+    path!("message-queue", 64, OTHERS, "send 100 bytes through a System V queue"),
+    path!("unix-datagram", 64, OTHERS, "write 100 bytes to a Unix datagram socket and read them"),
+    path!("udp", 64, OTHERS, "the same over loopback UDP"),
+    path!("connect", 64, OTHERS, "connect, accept and close over loopback TCP"),
     WorkloadEntry {
         usage: "kill-all [-N]",
         about: "kill(-1, 0), among N user processes (4)",
@@ -90,6 +127,7 @@ pub(super) const GROUPS: &[(&str, &[&str], &str)] = &[
     ("default", &["kill", "kill-all", "ordinary"], "kill, kill-all and ordinary"),
     ("ordinary", &[], "syscall, and open to context-switch above"),
     ("paths", &["ordinary"], "ordinary, and tcp to wakeup above"),
+    ("others", &[], "getuid to connect above"),
     ("signals", &["kill", "kill-all", "stress-ng"], "kill, kill-all and stress-ng"),
     ("stress-ng-sweep", &[
         "stress-ng-10", "stress-ng-100", "stress-ng-1000",
