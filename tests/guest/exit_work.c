@@ -311,6 +311,9 @@ static void task_work_is_prompt(void)
 static sem_t go;
 static long wake_at;
 static int rival_policy;
+/* A call clears this, and the rival notes whether it had finished. */
+static char buffer[256 << 10];
+static bool found_cleared;
 
 static void *rival(void *unused)
 {
@@ -323,6 +326,7 @@ static void *rival(void *unused)
 		sem_wait(&go);
 		until = timespec_of(wake_at);
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+		found_cleared = !buffer[sizeof(buffer) - 1];
 		note_done(0);
 	}
 	return NULL;
@@ -349,6 +353,31 @@ static void realtime_wakeup_is_prompt(void)
 	start_rival(SCHED_FIFO);
 	set_policy(SCHED_FIFO, 1);
 	sweep(arm_rival, on_time);
+}
+
+/* Reading /dev/zero unmasks nothing by itself, so what entry leaves waits for the exit. */
+static void call_is_preempted(void)
+{
+	int zero = open("/dev/zero", O_RDONLY);
+	long late = 0;
+
+	start_rival(SCHED_FIFO);
+	set_policy(SCHED_FIFO, 1);
+	memset(buffer, 1, sizeof(buffer));
+	for (int pass = 0; pass < 2 * passes; pass++) {
+		for (long at = -100; at < END; at++) {
+			buffer[sizeof(buffer) - 1] = 1;
+			avoid_tick();
+			done = 0;
+			wait_until(arm_rival(LEAD + END) - at);
+			CHECK(raw_call3(pass & 1, SYS_read, zero, (long)buffer, sizeof(buffer)) ==
+			      sizeof(buffer));
+			when_done();
+			late += found_cleared;
+		}
+	}
+	printf("# %ld wake-ups waited for the end of the call\n", late);
+	CHECK(!late);
 }
 
 /* Any fair task preempts an idle one, but with lazy preemption only in user mode. */
@@ -448,6 +477,7 @@ int main(int argc, char **argv)
 		{ "exit_signal", signal_is_prompt },
 		{ "exit_task_work", task_work_is_prompt },
 		{ "exit_realtime_wakeup", realtime_wakeup_is_prompt },
+		{ "entry_realtime_wakeup", call_is_preempted },
 		{ "exit_lazy_wakeup", lazy_wakeup_is_prompt },
 		{ "exit_rseq_update", rseq_is_updated },
 		{ "exit_rseq_abort", rseq_is_aborted },

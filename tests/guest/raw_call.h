@@ -10,17 +10,23 @@
 #define CALL_CLOBBERS	"r0", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12", \
 			"lr", "ctr", "xer", "cr0", "cr1", "cr5", "cr6", "cr7", "memory"
 
-/* Makes a call that takes one argument. Returns the result, or a negative errno. */
-static inline long raw_call(bool scv, long number, long argument)
+/* Returns the result, or a negative errno. */
+static inline long raw_call3(bool scv, long number, long first, long second, long third)
 {
-	register long r3 asm("r3") = argument;
+	register long r3 asm("r3") = first;
 
 	if (scv)
-		asm volatile("mr 0,%1;" SCV : "+r"(r3) : "r"(number) : CALL_CLOBBERS);
+		asm volatile("mr 0,%1; mr 4,%2; mr 5,%3;" SCV
+			     : "+r"(r3) : "r"(number), "r"(second), "r"(third) : CALL_CLOBBERS);
 	else
-		asm volatile("mr 0,%1; sc; bns 1f; neg 3,3; 1:"
-			     : "+r"(r3) : "r"(number) : CALL_CLOBBERS);
+		asm volatile("mr 0,%1; mr 4,%2; mr 5,%3; sc; bns 1f; neg 3,3; 1:"
+			     : "+r"(r3) : "r"(number), "r"(second), "r"(third) : CALL_CLOBBERS);
 	return r3;
+}
+
+static inline long raw_call(bool scv, long number, long argument)
+{
+	return raw_call3(scv, number, argument, 0, 0);
 }
 
 /* For a program whose one argument is sc or scv. */

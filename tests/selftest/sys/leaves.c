@@ -76,7 +76,13 @@ noinline void __st_leaf_caller(enum st_path path, const struct st_call *provoke,
 	barrier();	/* No tail call: the stack trace must name this function. */
 }
 
-void st_probe(struct st_registers *state, void (*thunk)(void));
+void st_probe(struct st_registers *state, void (*thunk)(void), bool cold);
+
+#ifdef __call_cold_thunk
+#define HAS_COLD_THUNKS	true
+#else
+#define HAS_COLD_THUNKS	false
+#endif
 
 /* Likewise, but leaves the section by hand and has st_probe() call the thunk. */
 bool __st_probe_caller(enum st_path path, const struct st_call *provoke,
@@ -88,7 +94,8 @@ bool __st_probe_caller(enum st_path path, const struct st_call *provoke,
 		call_closure(provoke);
 		preempt_count_dec();
 		st_probe(state, path == ST_PREEMPT ? local_paca->thunks.preempt :
-						     local_paca->thunks.preempt_notrace);
+						     local_paca->thunks.preempt_notrace,
+			 HAS_COLD_THUNKS);
 		return true;
 	}
 #endif
@@ -97,7 +104,7 @@ bool __st_probe_caller(enum st_path path, const struct st_call *provoke,
 		__rcu_read_lock();
 		call_closure(provoke);
 		rcu_preempt_depth_add(-1);
-		st_probe(state, local_paca->thunks.rcu_read_unlock);
+		st_probe(state, local_paca->thunks.rcu_read_unlock, HAS_COLD_THUNKS);
 		return true;
 	}
 #endif
@@ -106,7 +113,7 @@ bool __st_probe_caller(enum st_path path, const struct st_call *provoke,
 		arch_local_irq_disable();
 		call_closure(provoke);
 		irq_soft_mask_set(IRQS_ENABLED);
-		st_probe(state, local_paca->thunks.irq_unmask);
+		st_probe(state, local_paca->thunks.irq_unmask, false);
 		return true;
 	}
 #endif

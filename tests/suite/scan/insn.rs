@@ -4,8 +4,6 @@
 
 pub use crate::measure::Insn;
 
-pub const MTLR_R0: Insn = Insn(0x7c08_03a6);
-
 /// A load or store at a register plus a displacement.
 pub struct Access {
     pub name: &'static str,

@@ -4,20 +4,12 @@
 
 use std::collections::HashSet;
 
-use super::{
-    binary::Text,
-    insn::{Insn, MTLR_R0},
-};
+use super::{binary::Text, insn::Insn};
 
 const R13: usize = 13;
 
-/// `mflr r0; mtctr r12; bctrl; mtlr r0`, which follows the load of a thunk's address.
-const THUNK_CALL: [Insn; 4] = [
-    Insn(0x7c08_02a6),
-    Insn(0x7d89_03a6),
-    Insn(0x4e80_0421),
-    MTLR_R0,
-];
+/// `mflr r0; mtctr r12; bctrl`, which follows the load of a thunk's address.
+const THUNK_CALL: [Insn; 3] = [Insn(0x7c08_02a6), Insn(0x7d89_03a6), Insn(0x4e80_0421)];
 
 const THUNKS: [&str; 4] = [
     "preempt_schedule_thunk",
@@ -121,7 +113,7 @@ impl Violations {
             if !flow.call || is_argument {
                 work.extend(target(text, index).map(|to| (to, register, offset)));
             }
-            let to_thunk = text.insns.get(index + 1) == Some(&MTLR_R0);
+            let to_thunk = text.insns[..=index].ends_with(&THUNK_CALL);
             if flow.falls_through && (!flow.call || register > R13 || to_thunk) {
                 work.push((index + 1, register, offset));
             }
@@ -191,10 +183,9 @@ mod tests {
             faults(&[MR_R3_R13, MR_R30_R3, BCTRL, lwz(0x104, 30)]).len(),
             1
         );
-        assert_eq!(
-            faults(&[MR_R3_R13, BCTRL, MTLR_R0.0, lwz(0x104, 3)]).len(),
-            1
-        );
+        let call = THUNK_CALL.map(|insn| insn.0);
+        let code = [&[MR_R3_R13], &call[..], &[lwz(0x104, 3)]].concat();
+        assert_eq!(faults(&code).len(), 1);
     }
 
     #[test]
