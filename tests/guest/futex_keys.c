@@ -6,13 +6,16 @@
  * is private, shared or names a node. A bad address or node must be refused.
  */
 #define _GNU_SOURCE
+#include <linux/futex.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "ktap.h"
 
-/* futex2, which the C library's headers may lack. */
+/* The C library's headers may lack these. All but the first are futex2's. */
+#define ROBUST_UNLOCK	512
 #define WAKE		454
 #define WAIT		455
 #define SIZE_U32	0x02
@@ -116,6 +119,17 @@ static void bad_address_is_refused(void)
 	CHECK(wake(futex, PRIVATE | NUMA) == -1 && errno == EFAULT);
 }
 
+static void unlocks_only_if_asked(void)
+{
+	uint32_t word = 1;
+	void *pending = &word;
+
+	CHECK(!syscall(SYS_futex, &word, FUTEX_WAKE, 1, NULL, &pending));
+	CHECK(word == 1 && pending == &word);
+	CHECK(!syscall(SYS_futex, &word, FUTEX_WAKE | ROBUST_UNLOCK, 1, NULL, &pending));
+	CHECK(word == 0 && pending == NULL);
+}
+
 int main(void)
 {
 	static const struct test tests[] = {
@@ -123,6 +137,7 @@ int main(void)
 		{ "futex_processes", between_processes },
 		{ "futex_node", node_is_chosen_and_checked },
 		{ "futex_bad_address", bad_address_is_refused },
+		{ "futex_robust_unlock", unlocks_only_if_asked },
 		{ }
 	};
 

@@ -90,6 +90,7 @@ const TESTS: &[Test] = &[
     ("rcu_switch_reports", Fair, rcu::switch_reports),
     ("rcu_switch_is_quiescent", Low, rcu::switch_is_quiescent),
     ("switch_migrate_disabled", Fair, switch::migrate_disabled),
+    ("switch_self_wake", Fair, switch::self_wake),
     ("memset_bounds", Fair, memset::bounds),
     ("thunk_registers", Low, thunk::registers),
     ("thunk_unmask_registers", Low, thunk::unmask_registers),

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! What a context switch owes to the task that leaves.
+//! What a context switch and a wakeup owe to a task.
 
 use kernel::current;
 
@@ -25,4 +25,11 @@ pub(crate) fn migrate_disabled() -> Outcome {
             Ok(())
         })
     })
+}
+
+/// With proxy execution, a task that still named a mutex would be passed over for its owner.
+pub(crate) fn self_wake() -> Outcome {
+    let blocked = ffi::st_self_wake_leaves_blocked();
+    check!(!blocked, "the task is awake, but still blocked on a mutex");
+    Ok(())
 }

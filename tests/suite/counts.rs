@@ -46,17 +46,18 @@ const BASE: Ceiling = Ceiling {
 
 const DISTRO: Ceiling = Ceiling {
     flavor: "distro",
-    text: 1.032,
+    text: 1.03,
     ratios: &[("syscall", 0.80)],
 };
 
 /// The one ratio to `floor-general` that is over 1.03, which is the aim.
-const TO_GENERAL: [Limit; 1] = [("syscall", 1.035)];
+const TO_GENERAL: [Limit; 1] = [("syscall", 1.031)];
 
 /// The events that cost tens of cycles.
 const DEAR: [&str; 3] = ["sync", "larx", "mtmsrd"];
 
-/// Events per message of hackbench that depend on the order in which its tasks happen to run.
+/// Events per operation that depend on the order in which hackbench's tasks happen to run, or on
+/// how many ticks the RCU callbacks of one of `others` take.
 const SCHEDULING: f64 = 0.1;
 
 /// Events per operation from the few interrupts that happen to fall in a sample.
@@ -105,6 +106,8 @@ pub fn cases() -> Result<Vec<Case>> {
             "signals,paths,hackbench",
             0.85,
         ),
+        paths(Case::quick, "count/others", &BASE, "others", 1.0),
+        paths(Case::full, "count/others-distro", &DISTRO, "others", 1.0),
         on(Case::full("count/defences", defences), "distro", "lts"),
         on(
             Case::full("count/general", preemption),
@@ -206,7 +209,7 @@ fn beside_lts(cx: &Cx, most: &Ceiling, workloads: &str, mean: f64) -> Result<()>
         if tuned.name == "geomean" {
             continue;
         }
-        let slack = match tuned.name.starts_with("hackbench") {
+        let slack = match workloads == "others" || tuned.name.starts_with("hackbench") {
             true => SCHEDULING,
             false => STRAY,
         };

@@ -107,6 +107,21 @@ void __st_task_wake(struct task_struct *task)
 	wake_up_process(task);
 }
 
+/* Wakes this task as an interrupt could, while it is marked as waiting for a mutex. */
+bool st_self_wake_leaves_blocked(void)
+{
+	static DEFINE_MUTEX(mutex);
+	bool blocked;
+
+	guard(irq)();
+	scoped_guard(raw_spinlock, &current->blocked_lock)
+		__set_task_blocked_on(current, &mutex);
+	wake_up_process(current);
+	blocked = READ_ONCE(current->blocked_on);
+	clear_task_blocked_on(current, NULL);
+	return blocked;
+}
+
 void __st_task_set_priority(struct task_struct *task, enum st_priority priority)
 {
 	if (priority == ST_FIFO_HIGH)

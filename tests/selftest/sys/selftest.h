@@ -78,6 +78,7 @@ int st_online_cpu(unsigned int n);
 u32 st_this_cpu(void);
 bool st_unbind(void);
 void st_sleep(void);
+bool st_self_wake_leaves_blocked(void);
 void st_flush_ipis(u32 cpu);
 unsigned long st_interrupted_at(void);
 
