@@ -29,7 +29,7 @@ const CHAINS: [(&str, &str, &str); 2] = [("base", "signal", "mm"), ("distro", "s
 const IMAGES: [&str; 2] = ["vdso32", "vdso64"];
 
 /// A name, and the bytes that are loaded under it.
-type Section = (String, Vec<u8>);
+type LoadedSection = (String, Vec<u8>);
 
 pub fn cases() -> Result<Vec<Case>> {
     let series = Catalog::load()?.series;
@@ -87,7 +87,7 @@ fn equals_clean(cx: &Cx, specs: &[Spec]) -> Result<()> {
 }
 
 /// Leaves out notes, whose build id is a hash of the debug information too.
-fn loaded_sections(elf: &object::File) -> Result<Vec<Section>> {
+fn loaded_sections(elf: &object::File) -> Result<Vec<LoadedSection>> {
     let images = IMAGES.map(|name| (name, image_range(elf, name)));
     let mut sections = Vec::new();
     for section in elf.sections() {
