@@ -23,6 +23,8 @@ pub struct Case {
     pub(super) part: Part,
     pub(super) body: Box<Body>,
     pub(super) kernels: Vec<Spec>,
+    /// The one among them that leaves the cache when the case has passed.
+    pub(super) disposable: Option<Spec>,
     pub(super) alone: bool,
 }
 
@@ -37,6 +39,7 @@ impl Case {
             part,
             body: Box::new(body),
             kernels: Vec::new(),
+            disposable: None,
             alone: false,
         }
     }
@@ -61,6 +64,12 @@ impl Case {
     pub fn kernel(mut self, spec: Spec) -> Self {
         self.kernels.push(spec);
         self
+    }
+
+    /// Names a kernel that no other case uses, which is not worth its disk after a pass.
+    pub fn disposable_kernel(mut self, spec: Spec) -> Self {
+        self.disposable = Some(spec.clone());
+        self.kernel(spec)
     }
 
     /// Keeps other cases from running at the same time.

@@ -68,16 +68,13 @@ pub fn cases() -> Result<Vec<Case>> {
     let case = |(name, entry): (String, Fault)| {
         let patch = dir.join(format!("{name}.patch"));
         let sound = entry.sound();
-        let spec = match entry.header {
-            Some(_) => entry.sound(),
-            None => entry.sound().patch(&patch),
-        };
-        let faulty = spec.clone();
-        Case::full(format!("fault/{name}"), move |cx| {
+        let own = entry.header.is_none().then(|| entry.sound().patch(&patch));
+        let faulty = own.clone().unwrap_or_else(|| entry.sound());
+        let case = Case::full(format!("fault/{name}"), move |cx| {
             run(cx, &entry, &patch, &faulty)
-        })
-        .kernel(sound)
-        .kernel(spec)
+        });
+        own.into_iter()
+            .fold(case.kernel(sound), Case::disposable_kernel)
     };
     Ok(entries.into_iter().map(case).collect())
 }

@@ -5,6 +5,7 @@
 mod case;
 mod header;
 pub mod ktap;
+mod loaded;
 mod memory;
 mod outcome;
 mod runner;
@@ -52,6 +53,7 @@ const AREAS: &[fn() -> Result<Vec<Case>>] = &[
     tools::cases,
     hosts::cases,
     pch::cases,
+    loaded::cases,
     seeds::cases,
     series::cases,
     commands::cases,

@@ -58,7 +58,7 @@ impl Runner {
 
     fn run_one(&self, case: &Case) -> Outcome {
         let cx = Cx::new(self.stress);
-        let keys: Result<Vec<_>> = case.kernels.iter().map(build).collect();
+        let keys: Result<Vec<_>> = case.kernels.iter().map(Spec::key).collect();
         let memory = match keys.and_then(|keys| StoredPass::of(case, &keys, self.stress)) {
             Ok(memory) => memory,
             Err(err) => return Outcome::new(&case.name, cx, Err(err)),
@@ -66,6 +66,9 @@ impl Runner {
         let recalled = memory.as_ref().and_then(StoredPass::recall);
         if let Some(outcome) = recalled.filter(|_| !self.fresh) {
             return outcome;
+        }
+        if let Err(err) = case.kernels.iter().try_for_each(build) {
+            return Outcome::new(&case.name, cx, Err(err));
         }
 
         let _progress = host::Progress::new(&case.name);
@@ -77,15 +80,20 @@ impl Runner {
         if let Some(Err(err)) = memory.map(|memory| memory.keep(&outcome)) {
             host::note(format!("cannot remember {}: {err:#}", case.name));
         }
+        if let Some(spec) = case.disposable.as_ref().filter(|_| outcome.passed()) {
+            if let Err(err) = spec.build().and_then(|kernel| host::discard(&kernel.tree)) {
+                host::note(format!("cannot remove {}'s kernel: {err:#}", case.name));
+            }
+        }
         outcome
     }
 }
 
 /// Builds one kernel at a time, so that each can start from the objects of the one before.
-fn build(spec: &Spec) -> Result<String> {
+fn build(spec: &Spec) -> Result<()> {
     static BUILDING: Mutex<()> = Mutex::new(());
     let _turn = (!spec.is_cached()?).then(|| BUILDING.lock());
-    Ok(spec.build()?.key)
+    spec.build().map(drop)
 }
 
 #[cfg(test)]

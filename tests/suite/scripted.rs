@@ -12,7 +12,7 @@ use super::{
     Case, Cx, Part,
 };
 use crate::{
-    build::{Catalog, Kernel, Spec},
+    build::{first_patches, Catalog, Kernel, Spec},
     guest::{Guest, DEFAULT_TIMEOUT},
     host,
 };
@@ -119,7 +119,7 @@ fn kernels(list: &str) -> Result<Vec<String>> {
             "" => Catalog::load()?.series.len(),
             last => last.parse()?,
         };
-        names.extend((first.parse()?..=last).map(|n| format!("patch-{n}")));
+        names.extend((first.parse()?..=last).map(first_patches));
     }
     Ok(names)
 }

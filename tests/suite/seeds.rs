@@ -2,20 +2,14 @@
 
 //! Shows that a build from another kernel's objects gives what a clean build gives.
 
-use std::{
-    ops::{Range, RangeInclusive},
-    path::Path,
-};
+use std::{fs, ops::RangeInclusive, path::Path};
 
-use anyhow::{ensure, Context, Result};
-use object::{
-    elf::SHF_ALLOC, Object, ObjectSection, ObjectSymbol, SectionFlags, SectionIndex, SectionKind,
-};
+use anyhow::{bail, ensure, Context, Result};
 
-use super::{skip, Case, Cx};
+use super::{loaded::LoadedKernel, skip, Case, Cx};
 use crate::{
-    build::{self, Catalog, Spec},
-    measure::with_elf,
+    build::{self, Catalog, Kernel, Spec},
+    host,
 };
 
 /// The series adds headers that hide generic ones, which is the hard case in either direction.
@@ -25,21 +19,22 @@ const KERNELS: [&str; 2] = ["tuned", "stock"];
 /// patch. None changes a header that every file includes, so a stale object would outlast the run.
 const CHAINS: [(&str, &str, &str); 2] = [("base", "signal", "mm"), ("distro", "switch", "vfs")];
 
-/// Whole ELF files inside vmlinux. Their debug information names the tree that they were built in.
-const IMAGES: [&str; 2] = ["vdso32", "vdso64"];
-
-/// A name, and the bytes that are loaded under it.
-type LoadedSection = (String, Vec<u8>);
+type SeededBuild = (Spec, Kernel);
 
 pub fn cases() -> Result<Vec<Case>> {
     let series = Catalog::load()?.series;
-    let mut cases = vec![case("build/equals-clean", KERNELS.map(Spec::new).into())];
+    let mut cases = vec![case(
+        "build/equals-clean",
+        KERNELS.map(Spec::new).into(),
+        each,
+    )];
     for (flavor, first, last) in CHAINS {
         let lengths = lengths(&series, first, last)?;
-        let specs = lengths.map(|n| Spec::new(&format!("patch-{n}")).flavor(flavor));
+        let specs = lengths.map(|n| Spec::new(&build::first_patches(n)).flavor(flavor));
         let name = format!("build/equals-clean-chain-{flavor}");
-        cases.push(case(&name, specs.collect()));
+        cases.push(case(&name, specs.collect(), latest));
     }
+    cases.push(Case::quick("build/clean-serves-all", clean_serves_all));
     Ok(cases)
 }
 
@@ -54,69 +49,66 @@ fn lengths(series: &[String], first: &str, last: &str) -> Result<RangeInclusive<
     Ok(start..=end + 1)
 }
 
-fn case(name: &str, specs: Vec<Spec>) -> Case {
+fn case(name: &str, specs: Vec<Spec>, check: fn(&Cx, Vec<SeededBuild>) -> Result<()>) -> Case {
     let kernels = specs.clone();
-    let case = Case::full(name, move |cx| equals_clean(cx, &specs));
+    let case = Case::full(name, move |cx| check(cx, seeded(&specs)?));
     kernels.into_iter().fold(case, Case::kernel)
 }
 
-/// Checks the last of the kernels that began with the objects of other source.
-fn equals_clean(cx: &Cx, specs: &[Spec]) -> Result<()> {
-    let mut last = None;
-    for spec in specs {
-        let kernel = spec.build()?;
-        if build::was_reworked(&kernel.tree) {
-            last = Some((spec, kernel));
-        }
+/// Returns the kernels that began with the objects of other source: one at least.
+fn seeded(specs: &[Spec]) -> Result<Vec<SeededBuild>> {
+    let built = specs.iter().map(|spec| Ok((spec.clone(), spec.build()?)));
+    let mut built: Vec<SeededBuild> = built.collect::<Result<_>>()?;
+    built.retain(|(_, kernel)| build::was_reworked(&kernel.tree));
+    match built.is_empty() {
+        true => Err(skip("no kernel was built from another's objects")),
+        false => Ok(built),
     }
-    let (spec, seeded) = last.ok_or_else(|| skip("no kernel was built from another's objects"))?;
+}
+
+fn each(cx: &Cx, builds: Vec<SeededBuild>) -> Result<()> {
+    builds.iter().try_for_each(|build| equals_clean(cx, build))
+}
+
+fn latest(cx: &Cx, mut builds: Vec<SeededBuild>) -> Result<()> {
+    each(cx, Vec::from_iter(builds.pop()))
+}
+
+fn equals_clean(cx: &Cx, (spec, seeded): &SeededBuild) -> Result<()> {
     let clean = spec.clone().without_seed().build()?;
     ensure!(clean.tree != seeded.tree, "there is only one build");
 
-    let ours = with_elf(&seeded.vmlinux, loaded_sections)?;
-    let theirs = with_elf(&clean.vmlinux, loaded_sections)?;
-    ensure!(ours.len() == theirs.len(), "the sections are not the same");
-    for (our, their) in ours.iter().zip(&theirs) {
-        let name = &our.0;
-        ensure!(our == their, "{name} differs in {}", clean.dir.display());
+    let load = |kernel: &Kernel| LoadedKernel::parse(fs::read(&kernel.vmlinux)?);
+    let ours = load(seeded)?;
+    if let Some(name) = ours.difference(&load(&clean)?) {
+        bail!("{name} differs in {}", clean.dir.display());
     }
-    let bytes: usize = ours.iter().map(|(_, data)| data.len()).sum();
+    let bytes = ours.bytes();
     ensure!(bytes > 0, "nothing was compared");
     cx.note(format!("{}: {bytes} bytes are the same", seeded.name));
     Ok(())
 }
 
-/// Leaves out notes, whose build id is a hash of the debug information too.
-fn loaded_sections(elf: &object::File) -> Result<Vec<LoadedSection>> {
-    let images = IMAGES.map(|name| (name, image_range(elf, name)));
-    let mut sections = Vec::new();
-    for section in elf.sections() {
-        let loaded = matches!(
-            section.flags(),
-            SectionFlags::Elf { sh_flags } if sh_flags & u64::from(SHF_ALLOC) != 0
-        );
-        if !loaded || section.kind() == SectionKind::Note {
-            continue;
-        }
-        let mut data = section.data()?.to_vec();
-        for (name, range) in &images {
-            let Some((_, range)) = range.as_ref().filter(|(at, _)| *at == section.index()) else {
-                continue;
-            };
-            let offset = |address| usize::try_from(address - section.address());
-            let image = &mut data[offset(range.start)?..offset(range.end)?];
-            let inner = loaded_sections(&object::File::parse(&*image)?)?.into_iter();
-            sections.extend(inner.map(|(part, data)| (format!("{part} of {name}"), data)));
-            image.fill(0);
-        }
-        sections.push((section.name()?.to_owned(), data));
-    }
-    Ok(sections)
-}
+/// A clean build stands in for a missing ordinary one, and never the other way round.
+fn clean_serves_all(_: &Cx) -> Result<()> {
+    let unique = format!("CONFIG_LOCALVERSION=\"-{}\"", rand::random::<u64>());
+    let ordinary = Spec::new("tuned").config(unique);
+    let clean = ordinary.clone().without_seed();
+    let (own_key, clean_key) = (ordinary.key()?, clean.key()?);
+    ensure!(own_key != clean_key, "both have one key");
 
-/// The section and the addresses of an image, if `elf` has it.
-fn image_range(elf: &object::File, name: &str) -> Option<(SectionIndex, Range<u64>)> {
-    let start = elf.symbol_by_name(&format!("{name}_start"))?;
-    let end = elf.symbol_by_name(&format!("{name}_end"))?;
-    Some((start.section_index()?, start.address()..end.address()))
+    let builds = host::cache()?.join("builds");
+    fs::create_dir_all(&builds)?;
+    let finished = |key: &String| {
+        let mut builder = tempfile::Builder::new();
+        let tree = builder.prefix(key).rand_bytes(0).tempdir_in(&builds)?;
+        fs::write(tree.path().join(build::STAMP), "").map(|()| tree)
+    };
+    let own = finished(&own_key)?;
+    ensure!(!clean.is_cached()?, "an ordinary build passes for clean");
+    let _clean = finished(&clean_key)?;
+    ensure!(ordinary.key()? == own_key, "its own build is passed over");
+    drop(own);
+    ensure!(ordinary.key()? == clean_key, "the clean build is not taken");
+    Ok(())
 }

@@ -10,7 +10,7 @@ use std::{
 use anyhow::Result;
 use serde::{de::DeserializeOwned, Deserialize};
 
-use super::source::Release;
+use super::{name::patch_count, source::Release};
 use crate::{bad_input, host};
 
 /// An entry of `arch-powerpc/kernels.toml`.
@@ -71,7 +71,7 @@ impl Catalog {
         if let Some(entry) = self.kernels.get(name) {
             return Ok(entry.clone());
         }
-        match name.strip_prefix("patch-").and_then(|n| n.parse().ok()) {
+        match patch_count(name) {
             Some(count) if count <= self.series.len() => Ok(KernelEntry {
                 model: "lazy".to_owned(),
                 through: self.series[..count].last().cloned(),

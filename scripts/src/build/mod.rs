@@ -26,11 +26,11 @@ mod toolchain;
 pub use catalog::{read_series, Catalog, Compiler};
 pub use config::Config;
 pub use kernel::Kernel;
-pub use name::KERNEL_HELP;
+pub use name::{first_patches, patch_count, KERNEL_HELP};
 pub use needs::LEAST_PAHOLE;
 pub use options::{Options, Variant};
 pub use recipe::NotBuilt;
-pub use seed::{count_cached, describe, was_reworked};
+pub use seed::{count_cached, describe, was_reworked, STAMP};
 pub use source::Source;
 pub use spec::{Objects, Spec};
 

@@ -71,6 +71,16 @@ impl Change {
     }
 }
 
+/// Names the kernel that has the first `count` patches of the series.
+pub fn first_patches(count: usize) -> String {
+    format!("patch-{count}")
+}
+
+/// Undoes [`first_patches`].
+pub fn patch_count(kernel: &str) -> Option<usize> {
+    kernel.strip_prefix("patch-")?.parse().ok()
+}
+
 fn is_label(text: &str) -> bool {
     text.starts_with(char::is_alphanumeric)
         && (text.chars()).all(|c| c.is_alphanumeric() || "._-".contains(c))

@@ -28,6 +28,9 @@ pub struct Options {
     /// Use this kernel config, which is left unchanged, instead of the flavor's
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// Use only builds that took no object from another build
+    #[arg(long)]
+    pub clean: bool,
 }
 
 impl Default for Options {
@@ -36,6 +39,7 @@ impl Default for Options {
             flavor: DEFAULT_FLAVOR.to_owned(),
             source: None,
             config: None,
+            clean: false,
         }
     }
 }

@@ -116,6 +116,15 @@ impl Recipe {
         Ok(self.tree()?.join(STAMP).exists())
     }
 
+    /// Takes a clean build of the same kernel if the cache has that, and not this one.
+    pub fn or_clean(mut self) -> Result<Self> {
+        if !self.clean && !self.is_built()? {
+            self.clean = true;
+            self.clean = self.is_built()?;
+        }
+        Ok(self)
+    }
+
     /// Builds the kernel and its own modules, unless that is done.
     pub fn build(&self) -> Result<PathBuf> {
         let tree = self.tree()?;

@@ -30,7 +30,6 @@ pub struct Spec {
     name: KernelName,
     /// Lines that, like the flavour's, must all survive Kconfig.
     config: Vec<String>,
-    clean: bool,
 }
 
 /// A few make targets, for a check that needs no whole kernel.
@@ -71,7 +70,6 @@ impl Spec {
             options,
             name,
             config: Vec::new(),
-            clean: false,
         };
         changes.into_iter().fold(spec, Self::change)
     }
@@ -103,7 +101,7 @@ impl Spec {
 
     /// Makes it a build of its own, which inherits no object.
     pub fn without_seed(mut self) -> Self {
-        self.clean = true;
+        self.options.clean = true;
         self
     }
 
@@ -133,7 +131,15 @@ impl Spec {
     pub fn is_cached(&self) -> Result<bool> {
         match self.resolve(None)?.0 {
             Origin::Binary(_) => Ok(true),
-            Origin::Source(inputs) => self.recipe(inputs, None)?.is_built(),
+            Origin::Source(inputs) => self.recipe(inputs, None)?.or_clean()?.is_built(),
+        }
+    }
+
+    /// Returns the key that [`Self::build`] would give it, and compiles nothing.
+    pub fn key(&self) -> Result<String> {
+        match self.resolve(None)?.0 {
+            Origin::Binary(binary) => Ok(binary.store()?.0),
+            Origin::Source(inputs) => Ok(self.recipe(inputs, None)?.or_clean()?.key()),
         }
     }
 
@@ -142,7 +148,7 @@ impl Spec {
         let kernel = match origin {
             Origin::Binary(binary) => Kernel::adopt(&self.kernel, binary)?,
             Origin::Source(inputs) => {
-                let recipe = self.recipe(inputs, None)?;
+                let recipe = self.recipe(inputs, None)?.or_clean()?;
                 let tree = recipe.build()?;
                 Kernel::open(&self.kernel, recipe, tree)?
             }
@@ -330,7 +336,7 @@ impl Spec {
             required: inputs.required,
             overrides: inputs.overrides,
             whole: objects.is_none(),
-            clean: self.clean,
+            clean: self.options.clean,
             launcher: precompile
                 .then(|| anyhow::Ok(std::fs::read(host::asset(LAUNCHER)?)?))
                 .transpose()?,

@@ -64,7 +64,7 @@ fn measure(args: &AttributeArgs) -> Result<Results> {
             series.len()
         ));
     }
-    let names: Vec<_> = points.iter().map(|n| format!("patch-{n}")).collect();
+    let names: Vec<_> = points.into_iter().map(build::first_patches).collect();
     let specs = args.options.specs(&names)?;
     let workloads = args.workloads.select(None, "default")?;
     let mut results = measure::costs(&specs, &workloads, args.setup, host::note)?;

@@ -13,7 +13,7 @@ use std::{
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::usage::Usage;
+use super::usage::{self, Usage};
 
 /// What comes from the network. The archive may no longer have the same versions.
 const DOWNLOADS: [&str; 4] = ["apt", "guest", "sources", "tools"];
@@ -88,6 +88,13 @@ impl CacheEntry {
         .with_context(|| format!("cannot remove {}", self.dir.display()))?;
         Ok(true)
     }
+}
+
+/// Removes an entry that this run is done with, unless another lab is using it.
+pub fn discard(dir: &Path) -> Result<()> {
+    usage::let_go(dir)?;
+    let cache = super::cache()?;
+    CacheEntry::open(cache, dir).map_or(Ok(()), |entry| entry.remove(cache).map(drop))
 }
 
 /// Returns the KiB of each entry. A file with several links counts in the first that has it.
@@ -165,5 +172,19 @@ mod tests {
         // A child that another test has just forked holds this process's files until it execs.
         let pause = || std::thread::sleep(Duration::from_millis(50));
         assert!((0..100).inspect(|_| pause()).any(|_| remove()) && !dir.exists());
+    }
+
+    #[test]
+    fn an_entry_goes_once_its_last_user_has_let_go() {
+        let cache = cache();
+        let entry = CacheEntry::all(cache.path()).remove(1);
+        let labs = [(); 2].map(|()| Usage::open(cache.path()).unwrap());
+        for lab in &labs {
+            lab.share(&entry.dir).unwrap();
+        }
+        labs[0].release(&entry.dir).unwrap();
+        assert!(!entry.remove(cache.path()).unwrap());
+        labs[1].release(&entry.dir).unwrap();
+        assert!(entry.remove(cache.path()).unwrap() && !entry.dir.exists());
     }
 }

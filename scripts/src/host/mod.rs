@@ -26,7 +26,7 @@ pub use cache::{cache, cache_location, cached, lock, log_path, remove, Key};
 pub use groups::{bindgen, tool, Group, GROUPS};
 pub use guest_root::{guest_root, peek_guest_root};
 pub use helpers::{compile_guest_c, compile_rust, digest};
-pub use inventory::{sizes, CacheEntry};
+pub use inventory::{discard, sizes, CacheEntry};
 pub use mirrors::Mirrors;
 pub use package_lists::PackageLists;
 pub use pinned::Pin;

@@ -24,6 +24,10 @@ impl Usage {
         self.lock(entry, libc::F_OFD_SETLKW, libc::F_RDLCK)
     }
 
+    pub fn release(&self, entry: &Path) -> io::Result<()> {
+        self.lock(entry, libc::F_OFD_SETLK, libc::F_UNLCK)
+    }
+
     /// Keeps others from an entry, or fails if one of them uses it.
     pub fn claim(&self, entry: &Path) -> io::Result<()> {
         self.lock(entry, libc::F_OFD_SETLK, libc::F_WRLCK)
@@ -47,14 +51,20 @@ impl Usage {
     }
 }
 
+/// What this run uses.
+static USAGE: LazyLock<Option<Usage>> = LazyLock::new(|| Usage::open(super::cache().ok()?).ok());
+
 /// Keeps `lab cache prune` from an entry for the rest of this run, and dates its lock file.
 pub fn hold(entry: &Path) {
-    static USAGE: LazyLock<Option<Usage>> =
-        LazyLock::new(|| Usage::open(super::cache().ok()?).ok());
     // A cache that cannot be written to is still of use, and cannot be pruned either.
     if let Some(usage) = &*USAGE {
         let _ = usage.share(entry);
         let lock = File::open(entry.with_extension("lock"));
         let _ = lock.and_then(|lock| lock.set_modified(SystemTime::now()));
     }
+}
+
+/// Undoes [`hold`].
+pub fn let_go(entry: &Path) -> io::Result<()> {
+    USAGE.as_ref().map_or(Ok(()), |usage| usage.release(entry))
 }

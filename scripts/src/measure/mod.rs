@@ -35,5 +35,5 @@ pub use plugin::needs_api7;
 pub use primitives::with_primitives;
 pub use sample::{Cost, Window};
 pub use summary::{legend, one_line};
-pub use symbols::{data_address, text_size, with_elf};
+pub use symbols::{data_address, text_size};
 pub use workload::{listing, Tool, Workload, COMMAND};

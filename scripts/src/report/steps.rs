@@ -9,6 +9,7 @@ use super::cell::signed;
 use super::grid::GridLine;
 use super::{Bar, Cell, Chart, Colour, Document, FigureChoice, Grid, Metric, Table, EMULATED_NOTE};
 use crate::bad_input;
+use crate::build::patch_count;
 use crate::results::{Results, Row, INSTRUCTIONS};
 
 /// The key of `environment` that lists the patch files in order.
@@ -52,9 +53,7 @@ pub fn document(results: &Results, figures: &FigureChoice) -> Result<Document> {
 
 /// Each kernel's number of patches and its column, in order; two or more, all different.
 fn points(grid: &Grid) -> Option<Vec<(usize, usize)>> {
-    let point = |(column, kernel): (usize, &&str)| {
-        Some((kernel.strip_prefix("patch-")?.parse().ok()?, column))
-    };
+    let point = |(column, kernel): (usize, &&str)| Some((patch_count(kernel)?, column));
     let mut points: Vec<_> = grid
         .kernels
         .iter()
