@@ -35,6 +35,14 @@ static int *turn;
 static int futex_flags;
 static long page_size;
 
+static void spawn_thread(void *(*body)(void *))
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, body, NULL))
+		errx(1, "cannot create a thread");
+}
+
 /* Five instructions an operation, none of them in the kernel. */
 static void run_loop(long n)
 {
@@ -108,6 +116,26 @@ static void run_stat(long n)
 
 	while (n--)
 		check(stat(FILE_PATH, &st), FILE_PATH);
+}
+
+static void *sleep_for_ever(void *unused)
+{
+	for (;;)
+		pause();
+}
+
+/* A call takes a reference to its file only while another thread shares the table. */
+static void setup_threaded_pread(void)
+{
+	fds[0] = check(open(FILE_PATH, O_RDWR | O_CREAT, 0600), FILE_PATH);
+	check(write(fds[0], message, sizeof(message)), FILE_PATH);
+	spawn_thread(sleep_for_ever);
+}
+
+static void run_pread(long n)
+{
+	while (n--)
+		check(pread(fds[0], message, sizeof(message), 0), "pread");
 }
 
 static void setup_pipe(void)
@@ -210,13 +238,11 @@ static void *futex_thread(void *unused)
 static void setup_private_futex(void)
 {
 	static int word;
-	pthread_t thread;
 
 	turn = &word;
 	futex_flags = FUTEX_PRIVATE_FLAG;
 	become_fifo();
-	if (pthread_create(&thread, NULL, futex_thread, NULL))
-		errx(1, "cannot create a thread");
+	spawn_thread(futex_thread);
 	run_futex(ROUNDS_TO_DROP_FP);
 }
 
@@ -264,6 +290,13 @@ static void run_exec(long n)
 }
 
 static int replies[2];
+static bool with_fp;
+
+static void maybe_use_fp(void)
+{
+	if (with_fp)
+		asm volatile("fmr 0,0; vor 0,0,0");
+}
 
 static void echo_partner(void)
 {
@@ -271,6 +304,7 @@ static void echo_partner(void)
 
 	for (;;) {
 		check(read(fds[0], &token, 1), "read");
+		maybe_use_fp();
 		check(write(replies[1], &token, 1), "write");
 	}
 }
@@ -282,6 +316,7 @@ static void run_switch(long n)
 	while (n--) {
 		check(write(fds[1], &token, 1), "write");
 		check(read(replies[0], &token, 1), "read");
+		maybe_use_fp();
 	}
 }
 
@@ -295,6 +330,12 @@ static void setup_switch(void)
 	check(sched_setscheduler(0, SCHED_BATCH, &param), "sched_setscheduler");
 	spawn_helper(echo_partner);
 	run_switch(ROUNDS_TO_DROP_FP);
+}
+
+static void setup_fp_switch(void)
+{
+	with_fp = true;
+	setup_switch();
 }
 
 /* The partner stays where it was forked, so each write wakes an idle CPU. */
@@ -324,5 +365,7 @@ const struct workload workloads[] = {
 	{ "futex-private", setup_private_futex, run_futex },
 	{ "exec", NULL, run_exec, .defers = true },
 	{ "wakeup", setup_wakeup, run_switch },
+	{ "context-switch-fp", setup_fp_switch, run_switch },
+	{ "pread-threaded", setup_threaded_pread, run_pread },
 	{ }
 };

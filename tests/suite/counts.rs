@@ -108,6 +108,7 @@ pub fn cases() -> Result<Vec<Case>> {
         ),
         paths(Case::quick, "count/others", &BASE, "others", 1.0),
         paths(Case::full, "count/others-distro", &DISTRO, "others", 1.0),
+        on(Case::quick("count/variants", variants), "base", "lts"),
         on(Case::full("count/defences", defences), "distro", "lts"),
         on(
             Case::full("count/general", preemption),
@@ -223,6 +224,30 @@ fn beside_lts(cx: &Cx, most: &Ceiling, workloads: &str, mean: f64) -> Result<()>
         let claim = format!("{}: estimate", tuned.name);
         at_most(cx, &claim, cycles.high, 1.0);
     }
+    Ok(())
+}
+
+/// The workloads that are there for the figure of one patch reach its code, and gain by it.
+fn variants(cx: &Cx) -> Result<()> {
+    let workloads = "context-switch,context-switch-fp,pread,pread-threaded";
+    let counted = Counted::by(&["cost", "--workload", workloads], "lts")?;
+    for (kernel, syncs) in [("lts", 4.0), ("tuned", 0.0)] {
+        let shared = || {
+            let count = |name, key| event(counted.row(kernel, name)?, key);
+            let extra = |key| anyhow::Ok(count("pread-threaded", key)? - count("pread", key)?);
+            let found = [extra("larx")?, extra("sync")?];
+            ensure!(found == [2.0, syncs], "atomics and syncs: {found:?}");
+            Ok(())
+        };
+        cx.check(&format!("a shared file on {kernel}"), shared());
+    }
+    let state = |kernel| {
+        let count = |name| counted.row(kernel, name).map(|row| row.value);
+        anyhow::Ok(count("context-switch-fp")? - count("context-switch")?)
+    };
+    // Each of two switches stores 64 registers and loads 64.
+    at_most(cx, "the least FP state", 256.0, state("tuned")?);
+    at_most(cx, "FP state to lts", state("tuned")? / state("lts")?, 0.8);
     Ok(())
 }
 

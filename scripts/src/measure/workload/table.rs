@@ -95,6 +95,8 @@ pub(super) const WORKLOADS: &[WorkloadEntry] = &[
     path!("unix-datagram", 64, OTHERS, "write 100 bytes to a Unix datagram socket and read them"),
     path!("udp", 64, OTHERS, "the same over loopback UDP"),
     path!("connect", 64, OTHERS, "connect, accept and close over loopback TCP"),
+    path!("context-switch-fp", 32, None, "context-switch, with FP and VMX state in both tasks"),
+    path!("pread-threaded", 64, None, "pread, by one of two threads"),
     WorkloadEntry {
         usage: "kill-all [-N]",
         about: "kill(-1, 0), among N user processes (4)",
