@@ -17,6 +17,7 @@ use crate::{
 
 const ROUND_TRIP: &str = "tests/guest/round_trip.c";
 const LIMIT_PERCENT: f64 = 0.2;
+const RUNS: usize = 5;
 const CPUS: u32 = 4;
 
 pub fn cases() -> Result<Vec<Case>> {
@@ -62,15 +63,20 @@ fn switch(cx: &Cx) -> Result<()> {
 }
 
 /// In the fair class the order of the tasks varies, and moves the count by far more than the limit.
+/// The first run of a boot can still be 0.7% from the later ones, so the median counts.
 fn hackbench(cx: &Cx) -> Result<()> {
     for flags in ["--process", "--threads --pipe"] {
         let command = Counter::marked(&format!("chrt --fifo 1 hackbench -g 2 -l 50 {flags}"));
+        let command = [command.as_str(); RUNS].join("\n");
         adds_little(cx, flags, |kernel| {
             let guest = Guest::new(kernel).module(false).programs(&["hackbench"]);
             let guest = guest.programs_from(&["util-linux"], &["chrt"]);
             let (output, windows) = Counter::new(kernel).count(guest.script(&command))?;
             output.success()?;
-            Ok(windows.first().context("nothing was counted")?.kernel as f64)
+            let mut counts = Vec::from_iter(windows.iter().map(|window| window.kernel));
+            cx.note(format!("{flags} on {}: {counts:?}", kernel.name));
+            counts.sort_unstable();
+            Ok(*counts.get(RUNS / 2).context("too few runs were counted")? as f64)
         });
     }
     Ok(())
