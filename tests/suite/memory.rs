@@ -10,7 +10,10 @@ use super::{
     case::{Case, Part},
     outcome::Outcome,
 };
-use crate::host::{self, Key};
+use crate::{
+    build::Spec,
+    host::{self, Key},
+};
 
 /// Where the pass of one case with exactly these inputs is kept.
 pub struct StoredPass(PathBuf);
@@ -20,13 +23,14 @@ impl StoredPass {
     ///
     /// A case does not say what it reads. The key holds all that any case could: the lab's own
     /// code, each file that an installed lab carries, the kernels and the emulator.
-    pub fn of(case: &Case, kernel_keys: &[String], stress: Duration) -> Result<Option<Self>> {
-        if case.part != Part::Full || kernel_keys.is_empty() {
+    pub fn of(case: &Case, stress: Duration) -> Result<Option<Self>> {
+        if case.part != Part::Full || case.kernels.is_empty() {
             return Ok(None);
         }
+        let kernel_keys: Vec<_> = case.kernels.iter().map(Spec::key).collect::<Result<_>>()?;
         let qemu = host::output(host::tool("qemu-system-ppc64")?.arg("--version"))?;
         let key = host::project_key()?.add(own_code()?).add(qemu);
-        let key = key.add(&case.name).add_all(kernel_keys);
+        let key = key.add(&case.name).add_all(&kernel_keys);
         let key = key.add(stress.as_secs().to_le_bytes()).finish();
         Ok(Some(Self(host::cache()?.join("passes").join(key))))
     }

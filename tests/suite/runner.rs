@@ -58,8 +58,7 @@ impl Runner {
 
     fn run_one(&self, case: &Case) -> Outcome {
         let cx = Cx::new(self.stress);
-        let keys: Result<Vec<_>> = case.kernels.iter().map(Spec::key).collect();
-        let memory = match keys.and_then(|keys| StoredPass::of(case, &keys, self.stress)) {
+        let memory = match StoredPass::of(case, self.stress) {
             Ok(memory) => memory,
             Err(err) => return Outcome::new(&case.name, cx, Err(err)),
         };

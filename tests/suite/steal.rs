@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use anyhow::{ensure, Context, Result};
+use anyhow::{ensure, Result};
 
 use super::{skip, Case, Cx};
 use crate::{
@@ -13,6 +13,7 @@ use crate::{
     guest::Guest,
     host,
     measure::{Counter, Workload},
+    results::{Row, INSTRUCTIONS},
 };
 
 const ROUND_TRIP: &str = "tests/guest/round_trip.c";
@@ -73,10 +74,10 @@ fn hackbench(cx: &Cx) -> Result<()> {
             let guest = guest.programs_from(&["util-linux"], &["chrt"]);
             let (output, windows) = Counter::new(kernel).count(guest.script(&command))?;
             output.success()?;
-            let mut counts = Vec::from_iter(windows.iter().map(|window| window.kernel));
+            let counts = Vec::from_iter(windows.iter().map(|window| window.kernel as f64));
             cx.note(format!("{flags} on {}: {counts:?}", kernel.name));
-            counts.sort_unstable();
-            Ok(*counts.get(RUNS / 2).context("too few runs were counted")? as f64)
+            ensure!(counts.len() == RUNS, "not every run was counted");
+            Ok(Row::median(&kernel.name, flags, counts, INSTRUCTIONS).value)
         });
     }
     Ok(())

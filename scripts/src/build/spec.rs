@@ -131,7 +131,7 @@ impl Spec {
     pub fn is_cached(&self) -> Result<bool> {
         match self.resolve(None)?.0 {
             Origin::Binary(_) => Ok(true),
-            Origin::Source(inputs) => self.recipe(inputs, None)?.or_clean()?.is_built(),
+            Origin::Source(inputs) => self.whole_recipe(inputs)?.is_built(),
         }
     }
 
@@ -139,7 +139,7 @@ impl Spec {
     pub fn key(&self) -> Result<String> {
         match self.resolve(None)?.0 {
             Origin::Binary(binary) => Ok(binary.store()?.0),
-            Origin::Source(inputs) => Ok(self.recipe(inputs, None)?.or_clean()?.key()),
+            Origin::Source(inputs) => Ok(self.whole_recipe(inputs)?.key()),
         }
     }
 
@@ -148,7 +148,7 @@ impl Spec {
         let kernel = match origin {
             Origin::Binary(binary) => Kernel::adopt(&self.kernel, binary)?,
             Origin::Source(inputs) => {
-                let recipe = self.recipe(inputs, None)?.or_clean()?;
+                let recipe = self.whole_recipe(inputs)?;
                 let tree = recipe.build()?;
                 Kernel::open(&self.kernel, recipe, tree)?
             }
@@ -300,6 +300,10 @@ impl Spec {
             required,
             overrides,
         })
+    }
+
+    fn whole_recipe(&self, inputs: Inputs) -> Result<Recipe> {
+        self.recipe(inputs, None)?.or_clean()
     }
 
     fn recipe(&self, inputs: Inputs, objects: Option<&Objects>) -> Result<Recipe> {
