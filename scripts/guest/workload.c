@@ -14,6 +14,7 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -50,6 +51,14 @@ void spawn_helper(void (*body)(void))
 		_exit(0);
 	}
 	helpers[nr_helpers++] = pid;
+}
+
+void spawn_thread(void *(*body)(void *))
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, body, NULL))
+		errx(1, "cannot create a thread");
 }
 
 static void reap_helpers(void)

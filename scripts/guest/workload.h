@@ -28,6 +28,9 @@ extern const struct workload workloads[];
 /* Forks a child that is killed and reaped when the measurement ends. */
 void spawn_helper(void (*body)(void));
 
+/* Starts a thread that nothing joins. */
+void spawn_thread(void *(*body)(void *));
+
 /* Returns the child's status as a shell would report it. */
 int wait_for(pid_t child);
 

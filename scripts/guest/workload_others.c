@@ -162,6 +162,19 @@ OPERATION(pread)
 	check(pread(fd, message, sizeof(message), 0), "pread");
 }
 
+static void *sleep_for_ever(void *unused)
+{
+	for (;;)
+		pause();
+}
+
+/* A call takes a reference to its file only while another thread shares the table. */
+static void setup_shared_file(void)
+{
+	setup_file();
+	spawn_thread(sleep_for_ever);
+}
+
 OPERATION(pwrite)
 {
 	check(pwrite(fd, message, sizeof(message), 0), "pwrite");
@@ -417,6 +430,7 @@ const struct workload workloads[] = {
 	{ "fstat", setup_file, run_fstat },
 	{ "dup", setup_file, run_dup },
 	{ "pread", setup_file, run_pread },
+	{ "pread-threaded", setup_shared_file, run_pread },
 	{ "pwrite", setup_file, run_pwrite },
 	{ "file-lock", setup_file, run_file_lock },
 	{ "create", NULL, run_create, .defers = true },

@@ -7,7 +7,6 @@
 #include <linux/futex.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/auxv.h>
@@ -34,14 +33,6 @@ static char message[100];
 static int *turn;
 static int futex_flags;
 static long page_size;
-
-static void spawn_thread(void *(*body)(void *))
-{
-	pthread_t thread;
-
-	if (pthread_create(&thread, NULL, body, NULL))
-		errx(1, "cannot create a thread");
-}
 
 /* Five instructions an operation, none of them in the kernel. */
 static void run_loop(long n)
@@ -116,26 +107,6 @@ static void run_stat(long n)
 
 	while (n--)
 		check(stat(FILE_PATH, &st), FILE_PATH);
-}
-
-static void *sleep_for_ever(void *unused)
-{
-	for (;;)
-		pause();
-}
-
-/* A call takes a reference to its file only while another thread shares the table. */
-static void setup_threaded_pread(void)
-{
-	fds[0] = check(open(FILE_PATH, O_RDWR | O_CREAT, 0600), FILE_PATH);
-	check(write(fds[0], message, sizeof(message)), FILE_PATH);
-	spawn_thread(sleep_for_ever);
-}
-
-static void run_pread(long n)
-{
-	while (n--)
-		check(pread(fds[0], message, sizeof(message), 0), "pread");
 }
 
 static void setup_pipe(void)
@@ -366,6 +337,5 @@ const struct workload workloads[] = {
 	{ "exec", NULL, run_exec, .defers = true },
 	{ "wakeup", setup_wakeup, run_switch },
 	{ "context-switch-fp", setup_fp_switch, run_switch },
-	{ "pread-threaded", setup_threaded_pread, run_pread },
 	{ }
 };

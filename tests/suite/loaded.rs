@@ -2,7 +2,7 @@
 
 //! Compares what two kernel images load, whichever trees they were built in.
 
-use std::{fs, ops::Range};
+use std::{fs, ops::Range, path::Path};
 
 use anyhow::{ensure, Context, Result};
 use object::{elf::SHF_ALLOC, Object, ObjectSection, ObjectSymbol, SectionFlags, SectionKind};
@@ -28,7 +28,12 @@ pub fn cases() -> Result<Vec<Case>> {
 pub struct LoadedKernel(Vec<LoadedSection>);
 
 impl LoadedKernel {
-    pub fn parse(mut vmlinux: Vec<u8>) -> Result<Self> {
+    pub fn read(vmlinux: &Path) -> Result<Self> {
+        let read = || Self::parse(fs::read(vmlinux)?);
+        read().with_context(|| format!("cannot read {}", vmlinux.display()))
+    }
+
+    fn parse(mut vmlinux: Vec<u8>) -> Result<Self> {
         let mut all = Vec::new();
         for name in IMAGES {
             let Some(range) = image_range(&vmlinux, name)? else {

@@ -78,9 +78,8 @@ fn equals_clean(cx: &Cx, (spec, seeded): &SeededBuild) -> Result<()> {
     let clean = spec.clone().without_seed().build()?;
     ensure!(clean.tree != seeded.tree, "there is only one build");
 
-    let load = |kernel: &Kernel| LoadedKernel::parse(fs::read(&kernel.vmlinux)?);
-    let ours = load(seeded)?;
-    if let Some(name) = ours.difference(&load(&clean)?) {
+    let ours = LoadedKernel::read(&seeded.vmlinux)?;
+    if let Some(name) = ours.difference(&LoadedKernel::read(&clean.vmlinux)?) {
         bail!("{name} differs in {}", clean.dir.display());
     }
     let bytes = ours.bytes();

@@ -47,11 +47,18 @@ pub struct Manifest {
     /// The files that are not as they were in its seed.
     #[serde(default)]
     pub differing: BTreeSet<String>,
+    /// Whether its seed held objects that came from other source.
+    #[serde(default)]
+    pub seed_reworked: bool,
 }
 
 impl Manifest {
     pub fn read(tree: &Path) -> Option<Self> {
         serde_json::from_slice(&fs::read(tree.join(MANIFEST)).ok()?).ok()
+    }
+
+    fn is_reworked(&self) -> bool {
+        self.seed_reworked || !self.differing.is_empty()
     }
 }
 
@@ -65,9 +72,9 @@ pub fn describe(tree: &Path) -> Option<String> {
     })
 }
 
-/// Tells whether a build began with the objects of other source.
+/// Tells whether a build, or any in its chain of seeds, began with the objects of other source.
 pub fn was_reworked(tree: &Path) -> bool {
-    Manifest::read(tree).is_some_and(|manifest| !manifest.differing.is_empty())
+    Manifest::read(tree).is_some_and(|manifest| manifest.is_reworked())
 }
 
 /// Counts the whole kernels in a cache.
@@ -142,6 +149,7 @@ impl Seed {
 
         manifest.own.extend(self.manifest.own.iter().cloned());
         manifest.differing = self.differing.clone();
+        manifest.seed_reworked = self.manifest.is_reworked();
         let mut added = Vec::new();
         for file in &manifest.own {
             let (old, new) = (self.tree.join(file), tree.join(file));
@@ -279,6 +287,22 @@ mod tests {
         assert_eq!(time("third/a.c"), time("second/a.c"));
         let record = fs::read_to_string(builds.path("third/build/.a.o.cmd")).unwrap();
         assert!(record.contains("/third/build "));
+    }
+
+    #[test]
+    fn a_plain_copy_is_reworked_only_if_its_seed_was() {
+        let builds = Builds::new();
+        let reworked = [
+            ("plain", &[][..]),
+            ("same", &[]),
+            ("new", &["a.c"]),
+            ("copy", &["a.c"]),
+        ]
+        .map(|(name, changed)| {
+            builds.add(name, changed);
+            was_reworked(&builds.path(name))
+        });
+        assert_eq!(reworked, [false, false, true, true]);
     }
 
     #[test]

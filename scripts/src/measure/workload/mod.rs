@@ -23,6 +23,8 @@ pub const COMMAND: &str = "command";
 const ROUNDS: &str = "{}";
 /// The usual file of operations, in `scripts/guest`.
 pub(super) const PATHS_FILE: &str = "workload_paths.c";
+/// The file of those that would enlarge what `fork` and `exec` map.
+const OTHERS_FILE: &str = "workload_others.c";
 
 /// Something to count, and how to run it.
 #[derive(Clone, Debug, PartialEq)]
@@ -71,15 +73,16 @@ impl WorkloadEntry {
             "" => Vec::new(),
             options => options.strip_prefix('-')?.split('-').collect(),
         };
-        let (general, operations_file) = match self.group {
-            OTHERS => (false, "workload_others.c"),
-            group => (group.is_some(), PATHS_FILE),
-        };
+        let other = self.group == OTHERS;
         Some(
             (self.make)(self.name(), &options)?.map(|workload| Workload {
                 name: name.to_owned(),
-                general: workload.general || general,
-                operations_file,
+                general: workload.general || (self.group.is_some() && !other),
+                operations_file: if other {
+                    OTHERS_FILE
+                } else {
+                    workload.operations_file
+                },
                 ..workload
             }),
         )

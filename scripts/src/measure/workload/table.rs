@@ -5,7 +5,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Workload;
+use super::{Workload, OTHERS_FILE};
 use crate::bad_input;
 
 /// A workload, or a family whose members add options to its name.
@@ -96,7 +96,8 @@ pub(super) const WORKLOADS: &[WorkloadEntry] = &[
     path!("udp", 64, OTHERS, "the same over loopback UDP"),
     path!("connect", 64, OTHERS, "connect, accept and close over loopback TCP"),
     path!("context-switch-fp", 32, None, "context-switch, with FP and VMX state in both tasks"),
-    path!("pread-threaded", 64, None, "pread, by one of two threads"),
+    path!("pread-threaded", 64, None, "pread, by one of two threads",
+        operations_file: OTHERS_FILE),
     WorkloadEntry {
         usage: "kill-all [-N]",
         about: "kill(-1, 0), among N user processes (4)",
