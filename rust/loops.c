@@ -54,6 +54,7 @@ static __always_inline void name##_loop(unsigned long n,	\
 	if (!work) {						\
 		do {						\
 			enter;					\
+			barrier(); /* As if it had a body. */	\
 			leave;					\
 		} while (repeat(&n));				\
 	} else {						\

@@ -40,7 +40,7 @@ agrees() {
 	theirs=$(refscale_runs | sort -n | head -n 1)
 
 	# refscale does not subtract its loop, which takes up to three instructions,
-	# nor the reading of its clock.
+	# nor the reading of its clock. Its RCU section is empty, which can save two.
 	echo "$1: $ours instructions; refscale, with its loop: $theirs"
 	holds "$1" "$theirs >= $ours && $theirs < $ours + 3.5"
 }

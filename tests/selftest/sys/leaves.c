@@ -103,7 +103,7 @@ bool __st_probe_caller(enum st_path path, const struct st_call *provoke,
 	if (path == ST_RCU) {
 		__rcu_read_lock();
 		call_closure(provoke);
-		rcu_preempt_depth_add(-1);
+		WRITE_ONCE(current->rcu_read_lock_nesting, rcu_preempt_depth() - 1);
 		st_probe(state, local_paca->thunks.rcu_read_unlock, HAS_COLD_THUNKS);
 		return true;
 	}

@@ -90,15 +90,29 @@ RACE(unlock)
 	return inside == PREEMPT_LOCK_OFFSET && arch_spin_value_unlocked(race_lock.rlock.raw_lock);
 }
 
-RACE(rcu)
+/* The section only reads, so its unlock may store the depth that its lock loaded. */
+static __always_inline bool rcu_reads_inside(int depth)
 {
+	const int step = IS_ENABLED(CONFIG_PREEMPT_RCU);
 	int inside;
 
 	rcu_read_lock();
 	inside = rcu_preempt_depth();
 	rcu_read_unlock();
-	return inside == IS_ENABLED(CONFIG_PREEMPT_RCU) && !rcu_preempt_depth() &&
-	       !st_rcu_blocked();
+	return inside == step * (depth + 1) && rcu_preempt_depth() == step * depth;
+}
+
+RACE(rcu)
+{
+	bool right;
+
+	if (n & 1) {
+		right = rcu_reads_inside(0);
+	} else {
+		guard(rcu)();
+		right = rcu_reads_inside(1);
+	}
+	return right && !rcu_preempt_depth() && !st_rcu_blocked();
 }
 
 /* Packed together, so that a store of the wrong width spoils another. */
