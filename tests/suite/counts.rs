@@ -7,7 +7,11 @@ use std::process::Command;
 
 use anyhow::{ensure, Context, Result};
 
-use super::{commands::lab, Case, Cx};
+use super::{
+    commands::lab,
+    Case, Cx,
+    Part::{Full, Quick},
+};
 use crate::{
     build::Spec,
     host,
@@ -23,7 +27,7 @@ const PRIMITIVES: [Limit; 6] = [
     ("rcu", 9.0),
     ("spinlock", 40.0),
     ("irq", 8.0),
-    ("bh", 30.0),
+    ("bh", 29.0),
     ("this_cpu_inc", 12.0),
 ];
 
@@ -34,6 +38,8 @@ struct Ceiling {
     ratios: &'static [Limit],
     /// The ratio of its text to `stock`'s.
     text: f64,
+    /// Its ratios to `floor-general` that are above 1.03.
+    to_general: &'static [Limit],
 }
 
 const SIGNALS: [Limit; 3] = [("kill", 0.72), ("kill-all", 0.65), ("stress-ng", 0.72)];
@@ -41,17 +47,16 @@ const SIGNALS: [Limit; 3] = [("kill", 0.72), ("kill-all", 0.65), ("stress-ng", 0
 const BASE: Ceiling = Ceiling {
     flavor: "base",
     text: 1.03,
-    ratios: &[("syscall", 0.71)],
+    ratios: &[("syscall", 0.70)],
+    to_general: &[],
 };
 
 const DISTRO: Ceiling = Ceiling {
     flavor: "distro",
     text: 1.03,
     ratios: &[("syscall", 0.80)],
+    to_general: &[("syscall", 1.031)],
 };
-
-/// The one ratio to `floor-general` that is over 1.03, which is the aim.
-const TO_GENERAL: [Limit; 1] = [("syscall", 1.031)];
 
 /// The events that cost tens of cycles.
 const DEAR: [&str; 3] = ["sync", "larx", "mtmsrd"];
@@ -70,51 +75,44 @@ const DEFENCES: [[&str; 2]; 3] = [
     ["bpf_lsm_socket_sendmsg"; 2],
 ];
 
+type Claims = fn(&Cx, &Ceiling) -> Result<()>;
+
 pub fn cases() -> Result<Vec<Case>> {
     let on = |case: Case, flavor: &str, other: &str| {
         let specs = [other, "tuned"].map(|name| Spec::new(name).flavor(flavor));
         specs.into_iter().fold(case, Case::kernel)
     };
-    let paths = |speed: fn(_, _) -> Case, name, most: &'static Ceiling, workloads, mean| {
-        let case = speed(name, move |cx: &Cx| beside_lts(cx, most, workloads, mean));
+    let paths = |part, name: &str, most: &'static Ceiling, workloads, mean| {
+        let case = Case::new(part, name, move |cx: &Cx| {
+            beside_lts(cx, most, workloads, mean)
+        });
         on(case, most.flavor, "lts")
     };
+    let beside = |part, name: &str, most: &'static Ceiling, other, check: Claims| {
+        let case = Case::new(part, name, move |cx: &Cx| check(cx, most));
+        on(case, most.flavor, other)
+    };
+    let general = "floor-general";
     Ok(vec![
-        on(Case::quick("count/run", main_table), "base", "stock"),
-        on(
-            Case::quick("count/text", |cx| text(cx, &BASE)),
-            "base",
-            "stock",
-        ),
-        on(
-            Case::full("count/text-distro", |cx| text(cx, &DISTRO)),
-            "distro",
-            "stock",
-        ),
-        paths(Case::quick, "count/paths", &BASE, "signals,paths", 0.86),
+        beside(Quick, "count/run", &BASE, "stock", main_table),
+        beside(Full, "count/run-distro", &DISTRO, "stock", main_table),
+        beside(Quick, "count/text", &BASE, "stock", text),
+        beside(Full, "count/text-distro", &DISTRO, "stock", text),
+        paths(Quick, "count/paths", &BASE, "signals,paths", 0.86),
+        paths(Full, "count/hackbench", &BASE, "paths,hackbench", 0.835),
         paths(
-            Case::full,
-            "count/hackbench",
-            &BASE,
-            "paths,hackbench",
-            0.835,
-        ),
-        paths(
-            Case::full,
+            Full,
             "count/distro",
             &DISTRO,
             "signals,paths,hackbench",
             0.85,
         ),
-        paths(Case::quick, "count/others", &BASE, "others", 1.0),
-        paths(Case::full, "count/others-distro", &DISTRO, "others", 1.0),
+        paths(Quick, "count/others", &BASE, "others", 1.0),
+        paths(Full, "count/others-distro", &DISTRO, "others", 1.0),
         on(Case::quick("count/variants", variants), "base", "lts"),
         on(Case::full("count/defences", defences), "distro", "lts"),
-        on(
-            Case::full("count/general", preemption),
-            "base",
-            "floor-general",
-        ),
+        beside(Full, "count/general", &BASE, general, preemption),
+        beside(Full, "count/general-distro", &DISTRO, general, preemption),
     ])
 }
 
@@ -180,8 +178,8 @@ fn event(row: &Row, key: &str) -> Result<f64> {
     (row.event(key)).with_context(|| format!("{} has no count of {key}", row.name))
 }
 
-fn main_table(cx: &Cx) -> Result<()> {
-    let run = || Counted::by(&["run"], "stock");
+fn main_table(cx: &Cx, most: &Ceiling) -> Result<()> {
+    let run = || Counted::by(&["run", "--flavor", most.flavor], "stock");
     let (first, second) = (run()?, run()?);
     let agree = || {
         ensure!(first.rows == second.rows, "some count differs");
@@ -276,7 +274,13 @@ fn text(cx: &Cx, most: &Ceiling) -> Result<()> {
 }
 
 /// What preemption still costs, once `floor` has the whole series too.
-fn preemption(cx: &Cx) -> Result<()> {
-    let counted = Counted::by(&["cost", "--workload", "signals,paths"], "floor-general")?;
-    counted.ratios_at_most(cx, &TO_GENERAL, 1.03)
+fn preemption(cx: &Cx, most: &Ceiling) -> Result<()> {
+    let command = [
+        "cost",
+        "--flavor",
+        most.flavor,
+        "--workload",
+        "signals,paths",
+    ];
+    Counted::by(&command, "floor-general")?.ratios_at_most(cx, most.to_general, 1.03)
 }
