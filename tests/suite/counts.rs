@@ -10,7 +10,7 @@ use anyhow::{ensure, Context, Result};
 use super::{
     commands::lab,
     Case, Cx,
-    Part::{Full, Quick},
+    Part::{self, Full, Quick},
 };
 use crate::{
     build::Spec,
@@ -75,22 +75,24 @@ const DEFENCES: [[&str; 2]; 3] = [
     ["bpf_lsm_socket_sendmsg"; 2],
 ];
 
-type Claims = fn(&Cx, &Ceiling) -> Result<()>;
+/// A case that needs `tuned` and `other`, both in the flavour of `most`.
+fn beside(
+    part: Part,
+    name: &str,
+    most: &'static Ceiling,
+    other: &str,
+    check: impl Fn(&Cx, &Ceiling) -> Result<()> + Send + Sync + 'static,
+) -> Case {
+    let case = Case::new(part, name, move |cx: &Cx| check(cx, most));
+    let specs = [other, "tuned"].map(|name| Spec::new(name).flavor(most.flavor));
+    specs.into_iter().fold(case, Case::kernel)
+}
 
 pub fn cases() -> Result<Vec<Case>> {
-    let on = |case: Case, flavor: &str, other: &str| {
-        let specs = [other, "tuned"].map(|name| Spec::new(name).flavor(flavor));
-        specs.into_iter().fold(case, Case::kernel)
-    };
-    let paths = |part, name: &str, most: &'static Ceiling, workloads, mean| {
-        let case = Case::new(part, name, move |cx: &Cx| {
+    let paths = |part, name, most, workloads, mean| {
+        beside(part, name, most, "lts", move |cx, most| {
             beside_lts(cx, most, workloads, mean)
-        });
-        on(case, most.flavor, "lts")
-    };
-    let beside = |part, name: &str, most: &'static Ceiling, other, check: Claims| {
-        let case = Case::new(part, name, move |cx: &Cx| check(cx, most));
-        on(case, most.flavor, other)
+        })
     };
     let general = "floor-general";
     Ok(vec![
@@ -109,8 +111,8 @@ pub fn cases() -> Result<Vec<Case>> {
         ),
         paths(Quick, "count/others", &BASE, "others", 1.0),
         paths(Full, "count/others-distro", &DISTRO, "others", 1.0),
-        on(Case::quick("count/variants", variants), "base", "lts"),
-        on(Case::full("count/defences", defences), "distro", "lts"),
+        beside(Quick, "count/variants", &BASE, "lts", |cx, _| variants(cx)),
+        beside(Full, "count/defences", &DISTRO, "lts", |cx, _| defences(cx)),
         beside(Full, "count/general", &BASE, general, preemption),
         beside(Full, "count/general-distro", &DISTRO, general, preemption),
     ])
