@@ -8,10 +8,10 @@
  */
 #define _GNU_SOURCE
 #include <pthread.h>
-#include <sched.h>
 #include <sys/rseq.h>
 
 #include "ktap.h"
+#include "cpus.h"
 
 #define MOVES	2000
 
@@ -45,16 +45,17 @@ static void *make_calls(void *unused)
 
 static void rseq_follows_a_move(void)
 {
+	static int cpus[MOST_CPUS];
 	pthread_t thread;
 
+	if (allowed_cpus(cpus) < 2)
+		exit(SKIPPED);
 	CHECK(__rseq_size && !pthread_create(&thread, NULL, make_calls, NULL));
 	for (int move = 0; move < MOVES; move++) {
-		cpu_set_t to;
+		struct cpus to = only_cpu(cpus[move & 1]);
 
-		CPU_ZERO(&to);
-		CPU_SET(move & 1, &to);
 		__atomic_add_fetch(&epoch, 1, __ATOMIC_SEQ_CST);
-		CHECK(!pthread_setaffinity_np(thread, sizeof(to), &to));
+		CHECK(!pthread_setaffinity_np(thread, sizeof(to), to.sets));
 		__atomic_add_fetch(&epoch, 1, __ATOMIC_SEQ_CST);
 		usleep(100);
 	}
@@ -65,7 +66,7 @@ static void rseq_follows_a_move(void)
 int main(void)
 {
 	static const struct test tests[] = {
-		{ "exit_rseq_move", rseq_follows_a_move },
+		{ "exit_rseq_move", rseq_follows_a_move, "two CPUs" },
 		{ }
 	};
 

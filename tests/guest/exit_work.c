@@ -23,15 +23,14 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/rseq.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
-#include <time.h>
 
 #include "ktap.h"
+#include "clock.h"
 #include "raw_call.h"
+#include "rseq_section.h"
 
-#define SECOND		1000000000L
 /* Enough to arm a timer, and for a thread to go to sleep on one. */
 #define LEAD		(30000 * slowness)
 /* Far more than any work takes, and far less than a tick. */
@@ -44,19 +43,6 @@ static long passes = 1, slowness = 1;
 static char *page;
 /* When the work was done, or 0. */
 static long done;
-
-static long now(void)
-{
-	struct timespec t;
-
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return t.tv_sec * SECOND + t.tv_nsec;
-}
-
-static struct timespec timespec_of(long time)
-{
-	return (struct timespec){ time / SECOND, time % SECOND };
-}
 
 /* One instruction for each nanosecond that is left. */
 static void wait_until(long time)
@@ -388,14 +374,6 @@ static void lazy_wakeup_is_prompt(void)
 	sweep(arm_rival, on_time);
 }
 
-static struct rseq *rseq_area(void)
-{
-	register char *thread_pointer asm("r13");
-
-	CHECK(__rseq_size);
-	return (struct rseq *)(thread_pointer + __rseq_offset);
-}
-
 /* The kernel writes the CPU's number after every switch, so it mends this. */
 static long arm_rival_and_poison(long lead)
 {
@@ -418,40 +396,6 @@ static void rseq_is_updated(void)
 	sweep(arm_rival_and_poison, rseq_is_fresh);
 }
 
-/* Faults in a critical section, and waits there for the rival. Tells whether it was aborted. */
-static bool section_is_aborted(void)
-{
-	static struct rseq_cs section;
-	long aborted = 0;
-
-	asm volatile("	bcl	20,31,1f\n"
-		     "1: mflr	11\n"
-		     "	addi	12,11,2f-1b\n"
-		     "	std	12,8(%[cs])\n"
-		     "	li	12,3f-2f\n"
-		     "	std	12,16(%[cs])\n"
-		     "	addi	12,11,4f-1b\n"
-		     "	std	12,24(%[cs])\n"
-		     "	std	%[cs],0(%[slot])\n"
-		     /* The rival has been already, before the section began. */
-		     "2: ld	12,0(%[done])\n"
-		     "	cmpdi	12,0\n"
-		     "	bne	4f\n"
-		     "	lbz	12,0(%[page])\n"
-		     "5: ld	12,0(%[done])\n"
-		     "	cmpdi	12,0\n"
-		     "	beq	5b\n"
-		     "3: b	6f\n"
-		     "	.long	%[signature]\n"
-		     "4: li	%[aborted],1\n"
-		     "6:\n"
-		     : [aborted] "+r"(aborted)
-		     : [cs] "b"(&section), [slot] "b"(&rseq_area()->rseq_cs), [done] "b"(&done),
-		       [page] "b"(page), [signature] "i"(RSEQ_SIG)
-		     : "r11", "r12", "lr", "cr0", "memory");
-	return aborted;
-}
-
 static void rseq_is_aborted(void)
 {
 	long length, missed = 0;
@@ -464,7 +408,7 @@ static void rseq_is_aborted(void)
 			unmap_page();
 			done = 0;
 			wait_until(arm_rival(LEAD + length) - at);
-			missed += !section_is_aborted();
+			missed += !section_is_aborted(rseq_area(), page, &done, 0);
 		}
 	}
 	printf("# %ld sections went on after a switch\n", missed);

@@ -7,12 +7,12 @@
  * in memory as debuggers and signal handlers expect.
  */
 #define _GNU_SOURCE
-#include <sched.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
 #include "ktap.h"
+#include "cpus.h"
 
 /* Doubleword 0 of a register is first, as lxvd2x has it. */
 struct registers {
@@ -52,6 +52,7 @@ static void survives_switches(void)
 {
 	pid_t other;
 
+	stay_on_this_cpu();
 	CHECK(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
 	other = fork();
 	for (int round = 0; round < 600; round++) {

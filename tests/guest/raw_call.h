@@ -3,6 +3,8 @@
  * For a system call from inline assembly, by either instruction. Include it after
  * ktap.h.
  */
+#include <sys/auxv.h>
+
 #define SCV_VECTOR(n)	".machine push; .machine power9; scv " #n "; .machine pop"
 #define SCV		SCV_VECTOR(0)
 
@@ -29,9 +31,20 @@ static inline long raw_call(bool scv, long number, long argument)
 	return raw_call3(scv, number, argument, 0, 0);
 }
 
+static inline bool has_scv(void)
+{
+	return getauxval(AT_HWCAP2) & PPC_FEATURE2_SCV;
+}
+
 /* For a program whose one argument is sc or scv. */
 static inline bool wants_scv(int argc, char **argv)
 {
 	CHECK(argc == 2 && (!strcmp(argv[1], "sc") || !strcmp(argv[1], "scv")));
-	return !strcmp(argv[1], "scv");
+	if (!strcmp(argv[1], "sc"))
+		return false;
+	if (!has_scv()) {
+		printf("this machine has no scv\n");
+		exit(SKIPPED);
+	}
+	return true;
 }

@@ -35,11 +35,6 @@ static long r9_after_call(void)
 	return value;
 }
 
-static long address_of(pid_t pid)
-{
-	return ptrace(PTRACE_PEEKUSER, pid, PT_NIP * sizeof(long), 0);
-}
-
 static void stops_after_call(void)
 {
 	pid_t pid = trace(r9_after_call);

@@ -5,28 +5,37 @@
 #include <signal.h>
 #include <sys/ptrace.h>
 
+static inline void wait_for_stop(pid_t pid)
+{
+	int status;
+
+	CHECK(waitpid(pid, &status, 0) == pid && WIFSTOPPED(status));
+}
+
 /* Forks a tracee that runs @body and exits with its result. It is stopped before that. */
 static inline pid_t trace(long (*body)(void))
 {
 	pid_t pid = fork();
-	int status;
 
 	if (!pid) {
 		ptrace(PTRACE_TRACEME, 0, 0, 0);
 		kill(getpid(), SIGSTOP);
 		_exit(body());
 	}
-	CHECK(waitpid(pid, &status, 0) == pid && WIFSTOPPED(status));
+	wait_for_stop(pid);
 	CHECK(!ptrace(PTRACE_SETOPTIONS, pid, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACESECCOMP));
 	return pid;
 }
 
 static inline void run_to_stop(pid_t pid, enum __ptrace_request how)
 {
-	int status;
-
 	CHECK(!ptrace(how, pid, 0, 0));
-	CHECK(waitpid(pid, &status, 0) == pid && WIFSTOPPED(status));
+	wait_for_stop(pid);
+}
+
+static inline long address_of(pid_t pid)
+{
+	return ptrace(PTRACE_PEEKUSER, pid, PT_NIP * sizeof(long), 0);
 }
 
 /* @number is a GPR's, or one of the PT_ constants. */
