@@ -25,10 +25,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "marker.h"
 #include "workload.h"
-
-/* The branch makes the no-op the first instruction of a translation block. */
-#define MARKER(n) ({ asm volatile("b 1f\n1: rlwimi 0,0,0,11," #n : : : "memory"); })
 
 #define MAX_HELPERS 4096
 #define SETTLE_US 200000
@@ -194,11 +192,11 @@ static void window(const struct workload *w, long processes, long n)
 	if (!w->defers)
 		w->run(2);
 
-	MARKER(23);
+	start_window();
 	w->run(n);
 	if (w->defers)
 		settle();
-	MARKER(24);
+	stop_window();
 }
 
 static int once(char **argv)
@@ -209,12 +207,12 @@ static int once(char **argv)
 	settle();
 	child = check(fork(), "fork");
 	if (!child) {
-		MARKER(23);
+		start_window();
 		execvp(argv[0], argv);
 		err(127, "%s", argv[0]);
 	}
 	status = wait_for(child);
-	MARKER(24);
+	stop_window();
 	return status;
 }
 
@@ -242,8 +240,7 @@ int main(int argc, char **argv)
 	if (argc > 1 && !strcmp(argv[1], "path"))
 		fix_layout(argv);
 
-	/* The plugin instruments nothing before this. */
-	MARKER(25);
+	arm_plugin();
 
 	if (argc >= 3 && !strcmp(argv[1], "once"))
 		return once(argv + 2);

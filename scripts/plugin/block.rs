@@ -8,7 +8,7 @@ use super::event::{Counts, Event};
 use super::insn::Insn;
 
 /// `rlwimi r0,r0,0,11,23` and the next two, no-ops that no compiler emits.
-/// `scripts/guest/workload.c` puts each at the start of a block.
+/// `scripts/guest/marker.h` puts each at the start of a block.
 pub const START_MARKER: Insn = Insn(0x5000_02ee);
 pub const STOP_MARKER: Insn = Insn(0x5000_02f0);
 pub const ARM_MARKER: Insn = Insn(0x5000_02f2);

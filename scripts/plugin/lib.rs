@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A QEMU TCG plugin that counts the events of a ppc64le guest between two markers.
+//! A QEMU TCG plugin that counts the events of a ppc64le guest between two markers. For the
+//! interrupt sweep it checks what the kernel does about each interrupt instead.
 //!
 //! | Argument | Meaning |
 //! |---|---|
-//! | `out=FILE` | Gets two lines of JSON for each pair of markers. |
+//! | `out=FILE` | Gets two lines of JSON for each pair of markers, or one in a sweep. |
 //! | `tick=HEX` | The address of the tick handler, which is counted apart. |
 //! | `profile=HEX` | Count by stack and address too. The address is that of `_switch`. |
 //! | `functions=FILE` | For a profile, where each function starts: ascending, in hexadecimal. |
+//! | `sweep=FILE` | Sweep, and count nothing. The file has the kernel's [`Facts`]. |
+//! | `breach=FILE` | For a sweep, gets the first thing that the kernel does wrong. |
 //!
 //! Nothing is instrumented until the guest passes a third marker, so a boot runs at full speed.
 //! From then on, translated code notes how far it has got in each block with an inline store, so
@@ -18,7 +21,9 @@
 //! an inline operation for any CPU but the first, so with several CPUs each becomes a call.
 
 mod block;
+mod duties;
 mod event;
+mod facts;
 mod hash;
 mod insn;
 mod ledger;
@@ -26,6 +31,7 @@ mod memory;
 mod qemu;
 mod registers;
 mod stacks;
+mod sweep;
 mod window;
 
 use std::cell::UnsafeCell;
@@ -36,9 +42,11 @@ use std::mem::offset_of;
 use std::ptr::null_mut;
 
 use block::{Block, Entry, Slot, KERNEL_BASE};
+use facts::{Facts, Machine};
 use insn::{Insn, Transfer};
 use qemu::*;
 use registers::Registers;
+use sweep::Sweep;
 use window::OpenWindow;
 
 /// `_switch` saves and loads the stack pointer within this many bytes of its start.
@@ -59,13 +67,17 @@ struct Plugin {
     tick_handler: Option<u64>,
     switch: Option<u64>,
     functions: Vec<u64>,
-    several_cpus: bool,
+    /// For a sweep, the facts and the path of the file for a breach.
+    sweeping: Option<(Facts, String)>,
+    cpus: usize,
     scoreboard: *mut Scoreboard,
     /// Present once the guest has passed the marker that arms the plugin.
     registers: Option<Registers>,
     /// The first CPU's part of the scoreboard, from then on. It serves them all.
     score: *mut Score,
     window: Option<OpenWindow>,
+    sweep: Option<Sweep>,
+    breached: bool,
 }
 
 struct Global(UnsafeCell<Option<Plugin>>);
@@ -119,7 +131,7 @@ pub unsafe extern "C" fn qemu_plugin_install(
 
 fn complain(cause: &str) {
     // There is nowhere else to say it.
-    let _ = writeln!(std::io::stderr(), "event counter: {cause}");
+    let _ = writeln!(std::io::stderr(), "lab plugin: {cause}");
 }
 
 impl Plugin {
@@ -128,7 +140,8 @@ impl Plugin {
             return Err("the guest must be a whole machine".into());
         }
         let (mut out, mut tick_handler, mut switch) = (None, None, None);
-        let mut functions = Vec::new();
+        let (mut functions, mut facts, mut breach) = (Vec::new(), None, None);
+        let read = |path: &str| fs::read_to_string(path).map_err(|e| format!("{path}: {e}"));
         for arg in args {
             let arg = arg.to_str().map_err(|e| format!("{arg:?}: {e}"))?;
             let address =
@@ -140,11 +153,15 @@ impl Plugin {
                 Some(("tick", hex)) => tick_handler = Some(address(hex)?),
                 Some(("profile", hex)) => switch = Some(address(hex)?),
                 Some(("functions", path)) => {
-                    let text = fs::read_to_string(path).map_err(|e| format!("{path}: {e}"))?;
-                    functions = text.lines().map(address).collect::<Result<_, _>>()?;
+                    functions = read(path)?.lines().map(address).collect::<Result<_, _>>()?;
                 }
+                Some(("sweep", path)) => facts = Some(Facts::parse(&read(path)?)?),
+                Some(("breach", path)) => breach = Some(path.to_owned()),
                 _ => return Err(format!("unknown argument {arg}")),
             }
+        }
+        if facts.is_some() != breach.is_some() {
+            return Err("sweep=FILE and breach=FILE go together".into());
         }
         Ok(Self {
             id,
@@ -152,12 +169,15 @@ impl Plugin {
             tick_handler,
             switch,
             functions,
-            several_cpus: info.max_vcpus > 1,
+            sweeping: facts.zip(breach),
+            cpus: info.max_vcpus as usize,
             // SAFETY: It has no preconditions, and returns zeroed storage that is never freed.
             scoreboard: unsafe { qemu_plugin_scoreboard_new(size_of::<Score>()) },
             registers: None,
             score: null_mut(),
             window: None,
+            sweep: None,
+            breached: false,
         })
     }
 
@@ -177,7 +197,11 @@ impl Plugin {
 
     #[cold]
     fn start(&mut self) {
-        self.window = Some(OpenWindow::new(self.tick_handler, self.switch.is_some()));
+        match &self.sweeping {
+            Some(_) if self.breached => {}
+            Some((facts, _)) => self.sweep = Some(Sweep::new(facts.clone(), self.cpus)),
+            None => self.window = Some(OpenWindow::new(self.tick_handler, self.switch.is_some())),
+        }
         self.score().counting = 1;
     }
 
@@ -185,8 +209,23 @@ impl Plugin {
     fn stop(&mut self) {
         self.score().counting = 0;
         let json = self.window.take().map(OpenWindow::close);
+        let json = json.or(self.sweep.take().map(Sweep::close));
         if let Err(cause) = self.out.write_all(json.unwrap_or_default().as_bytes()) {
             complain(&format!("cannot write a count: {cause}"));
+        }
+    }
+
+    /// Ends this sweep and all later ones. The file appears whole, since the lab is polling it.
+    #[cold]
+    fn report(&mut self, breach: &str) {
+        self.sweep = None;
+        let Some((_, path)) = &self.sweeping else {
+            return;
+        };
+        self.breached = true;
+        let new = format!("{path}.new");
+        if let Err(cause) = fs::write(&new, breach).and_then(|()| fs::rename(&new, path)) {
+            complain(&format!("cannot write to {path} that {breach}: {cause}"));
         }
     }
 }
@@ -245,19 +284,22 @@ unsafe fn translate(tb: *mut Tb) {
 
     // SAFETY: `tb` is valid, the word is inside the scoreboard, and `data` is what `enter` expects.
     unsafe {
-        if block.entry == Entry::StartMarker || plugin.several_cpus {
+        if block.entry == Entry::StartMarker || plugin.cpus > 1 {
             qemu_plugin_register_vcpu_tb_exec_cb(tb, enter, CB_R_REGS, data);
         } else {
             let on = word(offset_of!(Score, counting));
             qemu_plugin_register_vcpu_tb_exec_cond_cb(tb, enter, CB_R_REGS, COND_NE, on, 0, data);
         }
     }
+    if plugin.sweeping.is_some() {
+        return;
+    }
     let started = word(offset_of!(Score, started));
     for ((handle, slot), n) in handles.into_iter().zip(&block.slots).zip(1u64..) {
         // SAFETY: `handle` is valid, the word is inside the scoreboard, and `begin` does not follow
         // its data.
         unsafe {
-            if plugin.several_cpus {
+            if plugin.cpus > 1 {
                 qemu_plugin_register_vcpu_insn_exec_cb(handle, begin, CB_NO_REGS, n as *mut c_void);
             } else {
                 let op = INLINE_STORE_U64;
@@ -303,17 +345,21 @@ unsafe extern "C" fn enter(_cpu: c_uint, data: *mut c_void) {
         plugin.start();
     }
     let started = plugin.score().started as usize;
-    if let (Some(window), Some(registers)) = (&mut plugin.window, &mut plugin.registers) {
-        let (mut cpu, mut resume) = (0, block.bytes.start);
-        if plugin.several_cpus {
-            // SAFETY: This callback may read registers.
-            cpu = unsafe { registers.cpu() };
+    if let Some(registers) = &mut plugin.registers {
+        // SAFETY: This callback may read registers, and the value does not outlive it.
+        let mut machine = unsafe { registers.running() };
+        if let Some(window) = &mut plugin.window {
+            let cpu = if plugin.cpus > 1 { machine.index() } else { 0 };
+            let resume = match block.entry {
+                Entry::Interrupt => machine.interrupted(),
+                _ => block.bytes.start,
+            };
+            window.enter(started, cpu, block, resume);
+        } else if let Some(sweep) = &mut plugin.sweep {
+            if let Err(breach) = sweep.enter(block, &mut machine) {
+                plugin.report(&breach);
+            }
         }
-        if block.entry == Entry::Interrupt {
-            // SAFETY: This callback may read registers.
-            resume = unsafe { registers.interrupted() };
-        }
-        window.enter(started, cpu, block, resume);
     }
     if block.entry == Entry::StopMarker {
         plugin.stop();

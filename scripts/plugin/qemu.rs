@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The part of QEMU's plugin interface (`qemu-plugin.h`) that the counter uses.
+//! The part of QEMU's plugin interface (`qemu-plugin.h`) that the plugin uses.
 //!
 //! QEMU 10.0 to 11.0 take version 4. QEMU 11.1 takes only version 7, whose callbacks get user data
 //! in place of the plugin's id. QEMU reads the version before it calls anything, so the choice is
@@ -106,6 +106,8 @@ extern "C" {
     pub fn qemu_plugin_get_registers() -> *mut Array<Descriptor>;
     /// It returns a length or a truth, by version. The buffer's length says as much.
     pub fn qemu_plugin_read_register(handle: *mut c_void, buffer: *mut Array<u8>);
+    /// It gives `buffer` the length `len`, and tells whether the running CPU could read that much.
+    pub fn qemu_plugin_read_memory_vaddr(address: u64, buffer: *mut Array<u8>, len: usize) -> bool;
     pub fn g_array_get_element_size(array: *mut Array<Descriptor>) -> c_uint;
     pub fn g_byte_array_new() -> *mut Array<u8>;
     pub fn qemu_plugin_scoreboard_new(size: usize) -> *mut Scoreboard;

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Reads the registers of the running CPU.
+//! Reads the registers of the running CPU, and the memory that it sees.
 
 use std::ffi::{c_void, CStr};
 
 use super::block::KERNEL_BASE;
+use super::facts::Machine;
 use super::qemu::*;
 
 pub struct Registers {
+    r1: *mut c_void,
     r13: *mut c_void,
+    msr: *mut c_void,
     pir: *mut c_void,
     srr0: *mut c_void,
     buffer: *mut Array<u8>,
@@ -40,7 +43,9 @@ impl Registers {
                 .handle
         };
         Self {
+            r1: handle(c"r1"),
             r13: handle(c"r13"),
+            msr: handle(c"msr"),
             pir: handle(c"pir"),
             srr0: handle(c"srr0"),
             // SAFETY: It has no preconditions.
@@ -58,12 +63,14 @@ impl Registers {
     /// # Safety
     ///
     /// As for [`Self::new`].
-    pub unsafe fn cpu(&mut self) -> usize {
+    unsafe fn cpu(&mut self) -> usize {
         // SAFETY: By the contract above.
         let r13 = unsafe { self.read(self.r13) };
         if r13 != self.last.0 || r13 < KERNEL_BASE {
             // SAFETY: By the contract above.
             let pir = unsafe { self.read(self.pir) };
+            // QEMU gives it in the guest's byte order, and firmware runs big-endian.
+            let pir = pir.min(pir.swap_bytes());
             let index = self.seen.iter().position(|&seen| seen == pir);
             self.last = (r13, index.unwrap_or(self.seen.len()));
             self.seen.extend(index.is_none().then_some(pir));
@@ -71,14 +78,11 @@ impl Registers {
         self.last.1
     }
 
-    /// Returns where the interrupt that is being taken will return to.
-    ///
     /// # Safety
     ///
-    /// As for [`Self::new`].
-    pub unsafe fn interrupted(&mut self) -> u64 {
-        // SAFETY: By the contract above.
-        unsafe { self.read(self.srr0) }
+    /// As for [`Self::new`], and the result must not outlive that callback.
+    pub unsafe fn running(&mut self) -> Running<'_> {
+        Running(self)
     }
 
     unsafe fn read(&mut self, handle: *mut c_void) -> u64 {
@@ -91,5 +95,51 @@ impl Registers {
             (*self.buffer).data.cast::<[u8; 8]>().read()
         };
         u64::from_le_bytes(bytes)
+    }
+}
+
+/// The running CPU. One exists only within a callback that may read registers.
+pub struct Running<'a>(&'a mut Registers);
+
+impl Running<'_> {
+    fn register(&mut self, handle: *mut c_void) -> u64 {
+        // SAFETY: By the type's invariant. Each caller passes a handle that QEMU gave.
+        unsafe { self.0.read(handle) }
+    }
+}
+
+impl Machine for Running<'_> {
+    fn index(&mut self) -> usize {
+        // SAFETY: By the type's invariant.
+        unsafe { self.0.cpu() }
+    }
+
+    fn interrupted(&mut self) -> u64 {
+        self.register(self.0.srr0)
+    }
+
+    fn msr(&mut self) -> u64 {
+        self.register(self.0.msr)
+    }
+
+    fn paca(&mut self) -> u64 {
+        self.register(self.0.r13)
+    }
+
+    fn stack_pointer(&mut self) -> u64 {
+        self.register(self.0.r1)
+    }
+
+    fn load(&mut self, address: u64, size: usize) -> Option<u64> {
+        let buffer = self.0.buffer;
+        // SAFETY: A CPU is running, by the type's invariant, and the buffer is ours alone. After a
+        // successful read it holds `size` bytes.
+        let bytes = unsafe {
+            let read = qemu_plugin_read_memory_vaddr(address, buffer, size);
+            read.then(|| std::slice::from_raw_parts((*buffer).data, size))?
+        };
+        let mut word = [0; 8];
+        word[..size].copy_from_slice(bytes);
+        Some(u64::from_le_bytes(word))
     }
 }

@@ -14,6 +14,8 @@ pub enum Part {
     Lint,
     Quick,
     Full,
+    /// Tests the kernel that the lab itself is running on.
+    Lpar,
 }
 
 type Body = dyn Fn(&Cx) -> Result<()> + Send + Sync;

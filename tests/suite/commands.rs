@@ -18,7 +18,7 @@ use super::{Case, Cx};
 use crate::build::Spec;
 
 /// Command lines that must exit with status 2, and what the message must name.
-const BAD_USAGE: [(&str, &str); 13] = [
+const BAD_USAGE: [(&str, &str); 14] = [
     ("frobnicate", "frobnicate"),
     ("build", "--kernel"),
     ("build --kernel nonesuch", "nonesuch"),
@@ -32,6 +32,7 @@ const BAD_USAGE: [(&str, &str); 13] = [
     ("contention --load nonesuch", "nonesuch"),
     ("contention --boots 1", "--boots"),
     ("test nonesuch", "nonesuch"),
+    ("test lpar/copies", "--lpar"),
 ];
 
 pub fn cases() -> Result<Vec<Case>> {

@@ -16,7 +16,9 @@ use walkdir::WalkDir;
 use super::{
     distro,
     ktap::{self, TestVerdict},
-    model, ordering, scan, scripted, selftest, Case, Cx,
+    model, ordering, scan, scripted, selftest, sweep,
+    trials::checks,
+    Case, Cx,
 };
 use crate::{
     bad_input,
@@ -123,6 +125,8 @@ impl Specimen<'_> {
             "scan" => scan::faults(&sequences()?)?,
             "model" => model::faults(&self.kernel, &sequences()?)?,
             "ordering" => ordering::faults(&self.kernel)?,
+            checks::NAME => return checks::complaint(&self.kernel),
+            _ if test.starts_with("sweep/") => return sweep::complaint(test, &self.kernel),
             _ if test.contains('/') => return self.script(cx, test),
             _ => return self.selftest(test, &source(selftest::SOURCE)?),
         };

@@ -146,7 +146,10 @@ fn checkpatch_files(cx: &Cx) -> Result<()> {
 /// The tests themselves tolerate a warning, which another host's compiler may add.
 fn guest_warnings(cx: &Cx) -> Result<()> {
     let (root, scratch) = (checkout()?, tempfile::tempdir()?);
-    let files = files(|name, _| name.starts_with("tests/guest/") && name.ends_with(".c"))?;
+    let programs = ["tests/guest", "tests/sweep"].map(|dir| root.join(dir));
+    let files = files(|name, path| {
+        name.ends_with(".c") && programs.iter().any(|dir| path.parent() == Some(dir))
+    })?;
     cx.note(format!("{} files", files.len()));
     let mut gcc = host::tool("powerpc64le-linux-gnu-gcc")?;
     gcc.args(["-S", "-O2", "-Wall", "-Werror"]);

@@ -23,6 +23,7 @@ mod guests;
 mod hosts;
 mod kselftests;
 mod lint;
+pub mod lpar;
 mod model;
 mod ordering;
 mod pch;
@@ -33,6 +34,7 @@ mod seeds;
 mod selftest;
 mod series;
 mod steal;
+mod sweep;
 mod tools;
 mod trials;
 mod type_names;
@@ -67,6 +69,7 @@ const AREAS: &[fn() -> Result<Vec<Case>>] = &[
     scan::cases,
     model::cases,
     ordering::cases,
+    sweep::cases,
     scripted::cases,
     boots::cases,
     kselftests::cases,
@@ -76,6 +79,8 @@ const AREAS: &[fn() -> Result<Vec<Case>>] = &[
     compile::cases,
     faults::cases,
     steal::cases,
+    // The machine that the lab is on
+    lpar::cases,
 ];
 
 pub fn cases() -> Result<Vec<Case>> {

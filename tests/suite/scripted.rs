@@ -3,7 +3,10 @@
 //! The tests that are scripts or programs for a guest. Documentation/testing.md explains their
 //! headers.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{ensure, Context, Result};
 
@@ -124,6 +127,14 @@ fn kernels(list: &str) -> Result<Vec<String>> {
     Ok(names)
 }
 
+/// Compiles `program`, whose source and headers are in `dir`.
+pub fn compile(dir: &str, program: &str) -> Result<PathBuf> {
+    let mut headers = files_in(dir)?;
+    headers.retain(|path| path.extension().is_some_and(|e| e == "h"));
+    let digest = format!("-DPARTS={}", host::digest(dir, &headers)?);
+    host::compile_guest_c(format!("{dir}/{program}.c"), &[&digest])
+}
+
 /// One file in one configuration.
 pub struct Script {
     pub name: String,
@@ -175,8 +186,7 @@ impl Script {
             .timeout(allowed * slowdown)
             .put_as("/module/lib.sh", host::asset(LIBRARY)?)
             .programs(&settings.list("programs"));
-        let neighbours = files_in(&self.dir)?;
-        guest = neighbours.iter().fold(guest, Guest::put);
+        guest = files_in(&self.dir)?.iter().fold(guest, Guest::put);
         for module in settings.list("modules") {
             guest = guest.put(kernel.dir.join(module));
         }
@@ -199,15 +209,7 @@ impl Script {
             command.push(format!("LAB_SECOND_KERNEL={second}"));
         }
         if let Some(program) = self.file.strip_suffix(".c") {
-            let source = Path::new(&self.dir).join(&self.file);
-            let headers = neighbours
-                .iter()
-                .filter(|path| path.extension().is_some_and(|e| e == "h"));
-            let headers = format!(
-                "-DPARTS={}",
-                host::digest(&self.dir, &Vec::from_iter(headers))?
-            );
-            guest = guest.put(host::compile_guest_c(source, &[&headers])?);
+            guest = guest.put(compile(&self.dir, program)?);
             command.push(format!("./{program}"));
         } else {
             command.extend(["sh".to_owned(), format!("./{}", self.file)]);

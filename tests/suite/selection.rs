@@ -21,6 +21,9 @@ pub struct CaseFilter {
     /// Run the formatters and linters instead of the tests
     #[arg(long, conflicts_with = "full")]
     lint: bool,
+    /// Check the kernel of this POWER machine instead, with the tests that are safe for it
+    #[arg(long, conflicts_with_all = ["full", "lint"])]
+    pub lpar: bool,
 }
 
 impl CaseFilter {
@@ -28,14 +31,17 @@ impl CaseFilter {
     pub fn pick(&self, mut cases: Vec<Case>) -> Result<Vec<Case>> {
         let wanted = |case: &Case| match case.part {
             Part::Lint => self.lint,
-            Part::Quick => !self.lint,
+            Part::Quick => !self.lint && !self.lpar,
             Part::Full => self.full,
+            Part::Lpar => self.lpar,
         };
         for text in &self.only {
             let named = Vec::from_iter(cases.iter().filter(|case| case.name.contains(text)));
             if !named.iter().any(|case| wanted(case)) {
                 let advice = match named.first().map(|case| case.part) {
                     Some(Part::Lint) => "it needs --lint",
+                    Some(Part::Lpar) => "it needs --lpar",
+                    Some(Part::Quick) if self.lpar => "leave out --lpar",
                     Some(Part::Quick) => "leave out --lint",
                     Some(Part::Full) => "it needs --full",
                     None => "`lab test --full --list` names them all",

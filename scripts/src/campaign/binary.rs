@@ -3,6 +3,7 @@
 //! Builds the lab as one static ppc64le program that carries the project's files.
 
 use std::{
+    env,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -20,8 +21,8 @@ fn has_standard_library() -> bool {
     host::output(Command::new("rustc").args(ask)).is_ok_and(|dir| Path::new(dir.trim()).is_dir())
 }
 
-/// Returns the path of the program.
-pub fn build() -> Result<PathBuf> {
+/// Returns the path of the program. It also carries the ppc64le programs that `checks` compiles.
+pub fn build(checks: impl FnOnce() -> Result<Vec<PathBuf>>) -> Result<PathBuf> {
     let manifest = host::root()?.join("Cargo.toml");
     if !manifest.exists() {
         return Err(bad_input!(
@@ -39,6 +40,7 @@ pub fn build() -> Result<PathBuf> {
         .arg(&dir)
         // On an LPAR the lab mostly waits, so more would only lengthen this build.
         .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "1")
+        .env("PACA_LAB_CHECKS", env::join_paths(checks()?)?)
         .env_remove("RUSTFLAGS")
         .env_remove("CARGO_ENCODED_RUSTFLAGS")
         .env(format!("{CARGO_TARGET}_LINKER"), linker.get_program())

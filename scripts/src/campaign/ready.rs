@@ -2,7 +2,7 @@
 
 //! Finds what would keep a campaign from running on this machine, and changes nothing.
 
-use std::{fs, os::unix::fs::MetadataExt, path::Path, process::Command};
+use std::{fs, path::Path, process::Command};
 
 use anyhow::{ensure, Context, Result};
 
@@ -61,7 +61,7 @@ pub fn obstacles(state: &CampaignState, dir: &Path) -> Result<Vec<String>> {
     let sides = [&plan.a, &plan.b];
     let modes = sides.iter().any(|side| side.mode.is_some());
     let module = plan.workloads.iter().any(|w| w.tool == Tool::Module);
-    if (plan.reboots() || modes || module) && fs::metadata("/proc/self")?.uid() != 0 {
+    if (plan.reboots() || modes || module) && !host::is_root() {
         found.push("this plan needs root".to_owned());
     } else if plan.reboots() {
         found.extend(

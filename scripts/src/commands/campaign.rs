@@ -94,7 +94,10 @@ pub fn main(args: CampaignArgs) -> Result<ExitCode> {
     match &args.plan {
         Some(path) => print(run_plan(path, &args)?)?,
         None if args.example => report::print(plan::EXAMPLE)?,
-        None if args.build_binary => report::print(&format!("{}\n", binary::build()?.display()))?,
+        None if args.build_binary => {
+            let lab = binary::build(crate::suite::lpar::programs)?;
+            report::print(&format!("{}\n", lab.display()))?
+        }
         None if args.stop => local::stop()?,
         None => print(local::carry_on()?)?,
     }

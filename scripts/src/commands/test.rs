@@ -44,6 +44,9 @@ pub fn main(args: TestArgs) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
 
+    if args.selection.lpar {
+        suite::lpar::require_machine()?;
+    }
     let runner = Runner {
         jobs: args.jobs.map_or(host::jobs().min(2), usize::from),
         stress: Duration::from_secs(args.seconds),

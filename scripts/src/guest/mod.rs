@@ -28,7 +28,7 @@ use anyhow::Result;
 pub use image::check_files;
 pub use outcome::{Failure, Output};
 pub use programs::{PACKAGES, PROGRAMS};
-pub use qemu::{Hardware, Mitigations};
+pub use qemu::{escape, Hardware, Mitigations};
 
 use crate::build::Kernel;
 
@@ -237,6 +237,13 @@ impl Guest {
         self
     }
 
+    /// Like [`Self::icount`], but an instruction takes two nanoseconds. That is more than a tick of
+    /// the timebase, so a timer can expire at any instruction and not only at every other one.
+    pub fn precise_timers(mut self) -> Self {
+        self.hardware.icount_shift = 1;
+        self.icount()
+    }
+
     /// Attaches a raw image as `/dev/vda`.
     pub fn disk(mut self, image: impl AsRef<Path>) -> Self {
         self.hardware.disk = Some(image.as_ref().into());
@@ -252,7 +259,7 @@ impl Guest {
 
     /// Loads a TCG plugin. `options` is empty or has the form `a=b,c=d`.
     pub fn plugin(self, path: impl AsRef<Path>, options: impl AsRef<str>) -> Self {
-        let value = format!("file={},{}", qemu::escape(path.as_ref()), options.as_ref());
+        let value = format!("file={},{}", escape(path.as_ref()), options.as_ref());
         self.qemu_args(&["-plugin", value.trim_end_matches(',')])
     }
 

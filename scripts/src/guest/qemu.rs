@@ -42,6 +42,8 @@ pub struct Hardware {
     pub threads: u32,
     pub memory: u64,
     pub icount: bool,
+    /// Under `icount`, an instruction takes 2 to this power nanoseconds.
+    pub icount_shift: u8,
     pub one_insn_per_tb: bool,
     pub disk: Option<PathBuf>,
     pub boot_from_disk: bool,
@@ -59,6 +61,7 @@ impl Default for Hardware {
             threads: 1,
             memory: 512,
             icount: false,
+            icount_shift: 0,
             one_insn_per_tb: false,
             disk: None,
             boot_from_disk: false,
@@ -169,7 +172,7 @@ impl Hardware {
             &format!("tcg,thread={thread},one-insn-per-tb={stepping}"),
         );
         if self.icount {
-            option("-icount", "shift=0,sleep=off");
+            option("-icount", &format!("shift={},sleep=off", self.icount_shift));
             option("-rtc", "base=2026-01-01,clock=vm");
             option("-seed", "1");
         }

@@ -37,7 +37,7 @@ pub fn asset(name: impl AsRef<Path>) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// Writes files under `dir`, and makes the scripts among them executable.
+/// Writes files under `dir`, and makes the scripts and programs among them executable.
 pub fn copy_files(dir: &Path, files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<()> {
     use std::os::unix::fs::PermissionsExt;
 
@@ -45,7 +45,10 @@ pub fn copy_files(dir: &Path, files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) ->
         let path = dir.join(name);
         fs::create_dir_all(path.parent().unwrap_or(dir))?;
         fs::write(&path, data).with_context(|| format!("cannot write {}", path.display()))?;
-        if data.as_ref().starts_with(b"#!") {
+        if matches!(
+            data.as_ref(),
+            [b'#', b'!', ..] | [0x7f, b'E', b'L', b'F', ..]
+        ) {
             fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
         }
     }

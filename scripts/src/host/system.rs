@@ -70,6 +70,10 @@ pub fn is_power() -> bool {
     cfg!(all(target_arch = "powerpc64", target_endian = "little"))
 }
 
+pub fn is_root() -> bool {
+    std::fs::metadata("/proc/self").is_ok_and(|own| std::os::unix::fs::MetadataExt::uid(&own) == 0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -269,9 +269,12 @@ impl<'a> Counter<'a> {
     }
 }
 
-fn driver(operations_file: &str) -> Result<PathBuf> {
+pub(super) fn driver(operations_file: &str) -> Result<PathBuf> {
     let paths = host::asset(format!("scripts/guest/{operations_file}"))?;
-    let parts = host::digest("scripts/guest", &["workload.h", operations_file])?;
+    let parts = host::digest(
+        "scripts/guest",
+        &["marker.h", "workload.h", operations_file],
+    )?;
     let flags = [&*paths.to_string_lossy(), &format!("-DPARTS={parts}")];
     host::compile_guest_c("scripts/guest/workload.c", &flags)
 }

@@ -14,6 +14,9 @@ pub mod estimate;
 #[path = "../../plugin/event.rs"]
 mod event;
 #[allow(dead_code, reason = "the plugin uses the rest")]
+#[path = "../../plugin/facts.rs"]
+mod facts;
+#[allow(dead_code, reason = "the plugin uses the rest")]
 #[path = "../../plugin/insn.rs"]
 mod insn;
 mod kernels;
@@ -29,11 +32,12 @@ pub use choice::{CommandArgs, KernelArgs, WorkloadArgs};
 pub use cost::costs;
 pub use counter::{Counter, Setup, DRIVER};
 pub use event::Event;
+pub use facts::Interrupt;
 pub use insn::Insn;
 pub use kernels::{environment, for_each};
-pub use plugin::needs_api7;
+pub use plugin::{compile as compile_plugin, needs_api7};
 pub use primitives::with_primitives;
 pub use sample::{Cost, Window};
 pub use summary::{legend, one_line};
-pub use symbols::{data_address, text_size};
+pub use symbols::{data_address, text_size, Symbols};
 pub use workload::{listing, Tool, Workload, COMMAND};

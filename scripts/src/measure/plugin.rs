@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 
 use super::symbols::Symbols;
-use crate::{bad_input, build::Kernel, host};
+use crate::{bad_input, build::Kernel, guest::escape, host};
 
 const SOURCE: &str = "scripts/plugin";
 
@@ -35,7 +35,6 @@ pub fn compile() -> Result<PathBuf> {
 
 /// The arguments that have the plugin write its counts to `out`. A profile needs a file beside it.
 pub fn arguments(kernel: &Kernel, out: &Path, profile: bool) -> Result<String> {
-    let quote = |path: &Path| path.display().to_string().replace(',', ",,");
     let symbols = Symbols::read(&kernel.vmlinux)?;
     if symbols.starts().next().is_none() {
         return Err(bad_input!(
@@ -43,7 +42,7 @@ pub fn arguments(kernel: &Kernel, out: &Path, profile: bool) -> Result<String> {
             kernel.name
         ));
     }
-    let mut arguments = format!("out={}", quote(out));
+    let mut arguments = format!("out={}", escape(out));
     let tick = ["tick_nohz_handler", "tick_handle_periodic"];
     if let Some(address) = tick.iter().find_map(|name| symbols.address(name)) {
         arguments += &format!(",tick={address:x}");
@@ -54,7 +53,7 @@ pub fn arguments(kernel: &Kernel, out: &Path, profile: bool) -> Result<String> {
         let path = out.with_file_name("functions");
         let starts = symbols.starts().map(|address| format!("{address:x}\n"));
         fs::write(&path, String::from_iter(starts))?;
-        arguments += &format!(",profile={switch:x},functions={}", quote(&path));
+        arguments += &format!(",profile={switch:x},functions={}", escape(&path));
     }
     Ok(arguments)
 }

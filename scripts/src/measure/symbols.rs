@@ -62,6 +62,15 @@ impl Symbols {
         }
     }
 
+    /// Names an instruction as `function+0x10`, or else by its address.
+    pub fn place(&self, address: u64) -> String {
+        let before = &self.starts[..self.starts.partition_point(|s| s.0 <= address)];
+        match before.last().filter(|_| address < self.end) {
+            Some((start, name)) => format!("{name}+{:#x}", address - start),
+            None => format!("{address:#x}"),
+        }
+    }
+
     /// The symbol and the code of every function called `name`; static functions may share one.
     pub fn code(&self, name: &str) -> Vec<(&str, Range<u64>)> {
         let end_of = |start| {
@@ -117,6 +126,8 @@ mod tests {
         let found = [0xfc, 0x100, 0x2fc, 0x400].map(|at| symbols.function(KERNEL_BASE + at));
         assert_eq!(found, [UNKNOWN, "a", "b", UNKNOWN]);
         assert_eq!(symbols.function(0x304), "c");
+        let places = [KERNEL_BASE + 0x1f0, 0x1000_0000].map(|at| symbols.place(at));
+        assert_eq!(places, ["a+0xf0", "0x10000000"]);
         assert_eq!(symbols.code("b")[0].1.end, KERNEL_BASE + 0x300);
     }
 }

@@ -39,11 +39,11 @@ SEQUENCES(rcu, rcu_read_lock, rcu_read_unlock)
 #endif
 
 #ifdef CONFIG_PPC_PACA_PREEMPT_COUNT
-const u32 offset_of_count = offsetof(struct paca_struct, preempt_count);
-const u32 offset_of_flag = offsetof(struct paca_struct, preempt_no_resched);
-const u32 offset_of_current = offsetof(struct paca_struct, __current);
-const u32 offset_of_rcu_depth = offsetof(struct task_struct, rcu_read_lock_nesting);
-const u32 offset_of_rcu_special = offsetof(struct task_struct, rcu_read_unlock_special);
+const u32 lab_count = offsetof(struct paca_struct, preempt_count);
+const u32 lab_flag = offsetof(struct paca_struct, preempt_no_resched);
+const u32 lab_current = offsetof(struct paca_struct, __current);
+const u32 lab_rcu_depth = offsetof(struct task_struct, rcu_read_lock_nesting);
+const u32 lab_rcu_special = offsetof(struct task_struct, rcu_read_unlock_special);
 #endif
 
 MODULE_DESCRIPTION("Instruction sequences for the lab's model");

@@ -28,7 +28,8 @@ impl Text {
 
 pub struct Code {
     pub texts: Vec<Text>,
-    offsets: BTreeMap<String, i64>,
+    /// The value of each `const u32` whose name is `lab_NAME`.
+    pub constants: BTreeMap<String, u32>,
 }
 
 impl Code {
@@ -52,16 +53,16 @@ impl Code {
             texts.insert(section.index().0, text);
         }
 
-        let mut offsets = BTreeMap::new();
+        let mut constants = BTreeMap::new();
         for symbol in file.symbols() {
             let (name, Some(index)) = (symbol.name()?, symbol.section_index()) else {
                 continue;
             };
             let section = file.section_by_index(index)?;
             let at = symbol.address().wrapping_sub(section.address()) as usize;
-            if let Some(field) = name.strip_prefix("offset_of_") {
+            if let Some(name) = name.strip_prefix("lab_") {
                 let bytes = section.data()?.get(at..).and_then(<[u8]>::first_chunk);
-                offsets.extend(bytes.map(|bytes| (field.to_owned(), word(bytes).into())));
+                constants.extend(bytes.map(|bytes| (name.to_owned(), word(bytes))));
             } else if let Some(text) = texts.get_mut(&index.0) {
                 // Assembly often gives a function no size. Such a name only fills a gap.
                 let is_label = name.is_empty() || name.starts_with('.');
@@ -72,7 +73,7 @@ impl Code {
         }
         Ok(Self {
             texts: texts.into_values().collect(),
-            offsets,
+            constants,
         })
     }
 
@@ -89,9 +90,9 @@ impl Code {
         found.with_context(|| format!("there is no function {name}"))
     }
 
-    /// Returns the value of the constant `offset_of_FIELD` in `sequences.c`.
+    /// Returns the value of the constant `lab_FIELD` in `sequences.c`.
     pub fn offset_of(&self, field: &str) -> Result<i64> {
-        let offset = self.offsets.get(field).copied();
+        let offset = self.constants.get(field).map(|&offset| offset.into());
         offset.with_context(|| format!("the kernel has no {field}; is its count in the PACA?"))
     }
 }

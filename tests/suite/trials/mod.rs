@@ -2,6 +2,7 @@
 
 //! The way to a table from an LPAR, from start to finish in QEMU.
 
+pub mod checks;
 mod disk;
 mod packages;
 mod reboots;
@@ -21,6 +22,8 @@ pub fn cases() -> Result<Vec<Case>> {
     };
     let manual = Case::full("campaign/reboots", reboots::follow_the_manual).alone();
     Ok(vec![
+        checks::case("lts"),
+        checks::case("tuned"),
         Case::full("campaign/rehearsal", rehearsals::workloads)
             .kernel(stock)
             .kernel(tuned.clone()),

@@ -46,7 +46,10 @@ fn deliver(home: &Path, default: &Kernel, sides: &[Spec; 2]) -> Result<()> {
         package::make(&kernel, PackageFormat::Deb, &out)?;
         fs::write(home.join(side), kernel.release)?;
     }
-    fs::copy(binary::build()?, home.join("lab"))?;
+    fs::copy(
+        binary::build(crate::suite::lpar::programs)?,
+        home.join("lab"),
+    )?;
     Ok(())
 }
 

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 pub use table::Tool;
 
-use super::counter::{Counter, DRIVER};
+use super::counter::{self, Counter, DRIVER};
 use crate::{bad_input, guest};
 use table::{WorkloadEntry, GROUPS, OTHERS, WORKLOADS};
 
@@ -21,6 +21,8 @@ use table::{WorkloadEntry, GROUPS, OTHERS, WORKLOADS};
 pub const COMMAND: &str = "command";
 /// What stands for the number of rounds in a command.
 const ROUNDS: &str = "{}";
+/// As many rounds as fit in the eight digits that `exec` passes on.
+const ENDLESS: u32 = 99_999_999;
 /// The usual file of operations, in `scripts/guest`.
 pub(super) const PATHS_FILE: &str = "workload_paths.c";
 /// The file of those that would enlarge what `fork` and `exec` map.
@@ -46,8 +48,8 @@ pub struct Workload {
     /// The file of operations that the guest's driver is built with.
     pub(super) operations_file: &'static str,
     /// What the guest needs: CPUs, MiB, and host time.
-    pub(super) cpus: u32,
-    pub(super) memory: u32,
+    pub cpus: u32,
+    pub memory: u32,
     pub(super) timeout: Duration,
     pub(super) work: Work,
 }
@@ -100,6 +102,11 @@ impl Workload {
             }
         }
         Ok(selected)
+    }
+
+    /// Every workload with its default options, and the four kinds of hackbench.
+    pub fn one_of_each() -> Result<Vec<Self>> {
+        Self::select(&Vec::from_iter(WORKLOADS.iter().map(WorkloadEntry::name)))
     }
 
     pub fn named(name: &str) -> Result<Self> {
@@ -195,6 +202,20 @@ impl Workload {
                 Vec::from_iter(words.iter().map(word)).join(" ")
             }
         }
+    }
+
+    /// The shell words that do more rounds than anyone waits for, and count nothing.
+    pub fn endless(&self) -> String {
+        let command = self.command(ENDLESS);
+        match self.work {
+            Work::Path(_) => format!("{DRIVER} path 0 0 0 {ENDLESS} {command}"),
+            _ => command,
+        }
+    }
+
+    /// The program that the guest needs as [`DRIVER`].
+    pub fn driver(&self) -> Result<PathBuf> {
+        counter::driver(self.operations_file)
     }
 
     /// The lines of shell that take every sample, among `threads` kernel threads.
