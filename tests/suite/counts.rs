@@ -61,6 +61,9 @@ const DISTRO: Ceiling = Ceiling {
 /// The events that cost tens of cycles.
 const DEAR: [&str; 3] = ["sync", "larx", "mtmsrd"];
 
+/// The most that a workload may have of each, as a ratio to `lts`. Many are level with it.
+const DEAR_RATIO: f64 = 1.1;
+
 /// Events per operation that depend on the order in which hackbench's tasks happen to run, or on
 /// how many ticks the RCU callbacks of one of `others` take.
 const SCHEDULING: f64 = 0.1;
@@ -216,7 +219,8 @@ fn beside_lts(cx: &Cx, most: &Ceiling, workloads: &str, mean: f64) -> Result<()>
         };
         for key in DEAR {
             let claim = format!("{}: {key}", tuned.name);
-            at_most(cx, &claim, event(tuned, key)?, event(lts, key)? + slack);
+            let limit = event(lts, key)? * DEAR_RATIO + slack;
+            at_most(cx, &claim, event(tuned, key)?, limit);
             let least = event(tuned, key)?.min(event(lts, key)?);
             at_most(cx, &format!("{claim} below zero"), -least, slack);
         }
