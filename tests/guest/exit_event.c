@@ -2,7 +2,7 @@
 // lab: all kernels=tuned flavor=debug
 // lab: full args=sc
 // lab: full args=scv
-// lab: full args=sc kernels=lts flavor=distro
+// lab: extra args=sc kernels=lts flavor=distro
 /*
  * raw_syscalls:sys_exit must show a failure as a negative errno, although sc
  * returns a positive one. Linux 6.12 runs this too. The argument names the

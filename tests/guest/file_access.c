@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // lab: quick kernels=tuned skips=access_bpf_map
 // lab: full kernels=stock skips=access_bpf_map
-// lab: full kernels=tuned flavor=distro
+// lab: extra kernels=tuned flavor=distro
 // lab: full kernels=tuned flavor=debug
 /*
  * The series shortens the checks of read(), write() and path walks, and must

@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# lab: full kernels=tuned flavor=distro cpus=2 cmdline=nohz_full=1 programs=hackbench,stress-ng
+# lab: extra kernels=tuned flavor=distro cpus=2 cmdline=nohz_full=1 programs=hackbench,stress-ng
 #
 # With nohz_full the kernel tracks each entry from user mode and each return, and
 # warns if one finds the wrong state. Every other guest has that turned off.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// lab: full kernels=tuned flavor=distro
+// lab: extra kernels=tuned flavor=distro
 /*
  * A task that Landlock scopes may signal only its own domain, the domains inside
  * it, and its own threads. It is the sender's domain that decides.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// lab: full kernels=tuned flavor=distro
+// lab: extra kernels=tuned flavor=distro
 /*
  * Several system calls share one random draw. Each must still get any of the 64
  * stack offsets, whatever the calls before it got. A probe reads the offsets.

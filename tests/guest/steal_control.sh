@@ -2,9 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # lab: all kernels=steal cpus=8 threads=2 programs=hackbench,stress-ng
 # lab: quick args=shared
-# lab: full args=shared flavor=debug
-# lab: full args=churn flavor=debug
-# lab: full args=dedicated flavor=debug cpu=power9 machine=powernv cpus=2 threads=1
+# lab: extra args=shared flavor=debug
+# lab: extra args=churn flavor=debug
+# lab: extra args=dedicated flavor=debug cpu=power9 machine=powernv cpus=2 threads=1
 #
 # The mask's file and the policy module. QEMU's pseries is always a shared LPAR,
 # so powernv stands in for a dedicated one.

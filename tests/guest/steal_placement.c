@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 // lab: all kernels=steal cpus=8 threads=2
 // lab: quick skips=cpusets_confine
-// lab: full flavor=debug
-// lab: full flavor=debug icount args=ticks
-// lab: full kernels=steal-only skips=cpusets_confine
+// lab: extra flavor=debug
+// lab: extra flavor=debug icount args=ticks
+// lab: extra kernels=steal-only skips=cpusets_confine
 /*
  * Where tasks run while CPUs are marked in /sys/devices/system/cpu/paravirt.
  * With "ticks", how soon they leave; that needs -icount, where the speed of

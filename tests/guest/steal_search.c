@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // lab: all cpus=12 threads=4 icount
 // lab: quick kernels=steal
-// lab: full kernels=steal-only
+// lab: extra kernels=steal-only
 /*
  * What the scheduler's two searches find and cost: that for a task to move off
  * a marked CPU, and that for a CPU to take it. The last of 3 cores is marked.

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # lab: all kernels=tuned cpus=2 programs=hackbench,stress-ng
 # lab: full flavor=debug tests=function_tracer,kprobes,slow_paths_refuse_probes
-# lab: full flavor=distro tests=function_tracer
+# lab: extra flavor=distro tests=function_tracer
 #
 # Tracers use RCU and preemption themselves, so they meet the slow paths again
 # from inside. The arguments name the tests to run.

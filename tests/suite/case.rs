@@ -7,13 +7,16 @@ use std::{cell::RefCell, fmt, time::Duration};
 use anyhow::{bail, ensure, Context, Result};
 
 use super::ktap::{self, TestResult, TestVerdict};
-use crate::{build::Spec, guest::Guest};
+use crate::build::{Kernel, Spec};
+use crate::guest::Guest;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
     Lint,
     Quick,
     Full,
+    /// Needs a kernel that few other cases use, or takes much longer than they do.
+    Extra,
     /// Tests the kernel that the lab itself is running on.
     Lpar,
 }
@@ -60,6 +63,25 @@ impl Case {
         body: impl Fn(&Cx) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
         Self::new(Part::Full, name, body)
+    }
+
+    /// Makes a case for `--extra`, which is remembered in the same way.
+    pub fn extra(
+        name: impl Into<String>,
+        body: impl Fn(&Cx) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(Part::Extra, name, body)
+    }
+
+    /// Makes a case that tests one kernel.
+    pub fn on(
+        part: Part,
+        name: impl Into<String>,
+        spec: Spec,
+        body: impl Fn(&Cx, &Kernel) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        let built = spec.clone();
+        Self::new(part, name, move |cx| body(cx, &built.build()?)).kernel(spec)
     }
 
     /// Names a kernel that the case uses. The runner builds it first.

@@ -9,7 +9,7 @@ use anyhow::{ensure, Context, Result};
 use super::{
     commands::lab,
     Case, Cx,
-    Part::{self, Full, Quick},
+    Part::{self, Extra, Full, Quick},
 };
 use crate::{
     build::Spec,
@@ -47,11 +47,11 @@ fn beside(
 pub fn cases() -> Result<Vec<Case>> {
     let mut cases = vec![
         beside((Quick, "run".into()), ("stock", "base"), main_table),
-        beside((Full, "defences".into()), ("lts", "distro"), defences),
+        beside((Extra, "defences".into()), ("lts", "distro"), defences),
     ];
     for (part, workloads, row, most) in HEADLINES {
         let base = ((part, workloads.to_owned()), "base");
-        for (name, flavor) in [base, ((Full, format!("{workloads}-distro")), "distro")] {
+        for (name, flavor) in [base, ((Extra, format!("{workloads}-distro")), "distro")] {
             cases.push(beside(name, ("lts", flavor), move |_| {
                 let command = ["cost", "--flavor", flavor, "--workload", workloads];
                 Counted::by(&command, "lts")?.ratio_at_most(row, most)

@@ -7,7 +7,7 @@ use std::{fs, time::Duration};
 
 use anyhow::{ensure, Result};
 
-use super::{Case, Cx};
+use super::{Case, Cx, Part::Extra};
 use crate::{
     build::{Kernel, Spec},
     guest::Guest,
@@ -26,13 +26,13 @@ pub const GUESTS: [(&str, MakeGuest); 2] = [
 
 pub fn cases() -> Result<Vec<Case>> {
     let spec = || Spec::new("tuned").flavor("distro");
-    let guests =
-        GUESTS.map(|(name, guest)| Case::full(name, move |cx| cx.ktap(guest(&spec().build()?)?)));
-    let security = Case::full("distro/security", move |cx| {
-        security_modules(cx, &spec().build()?)
-    });
-    let all = guests.into_iter().chain([security]);
-    Ok(all.map(|case| case.kernel(spec())).collect())
+    let mut cases = Vec::from(GUESTS.map(|(name, guest)| {
+        Case::on(Extra, name, spec(), move |cx, kernel| {
+            cx.ktap(guest(kernel)?)
+        })
+    }));
+    cases.push(Case::on(Extra, "distro/security", spec(), security_modules));
+    Ok(cases)
 }
 
 /// Returns a guest that runs a script of `DIR`.

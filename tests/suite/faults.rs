@@ -72,7 +72,7 @@ pub fn cases() -> Result<Vec<Case>> {
         let sound = entry.sound();
         let own = entry.header.is_none().then(|| entry.sound().patch(&patch));
         let faulty = own.clone().unwrap_or_else(|| entry.sound());
-        let case = Case::full(format!("fault/{name}"), move |cx| {
+        let case = Case::extra(format!("fault/{name}"), move |cx| {
             run(cx, &entry, &patch, &faulty)
         });
         own.into_iter()

@@ -24,7 +24,7 @@ impl StoredPass {
     /// A case does not say what it reads. The key holds all that any case could: the lab's own
     /// code, each file that an installed lab carries, the kernels and the emulator.
     pub fn of(case: &Case, stress: Duration) -> Result<Option<Self>> {
-        if case.part != Part::Full || case.kernels.is_empty() {
+        if !matches!(case.part, Part::Full | Part::Extra) || case.kernels.is_empty() {
             return Ok(None);
         }
         let kernel_keys: Vec<_> = case.kernels.iter().map(Spec::key).collect::<Result<_>>()?;

@@ -88,7 +88,7 @@ impl Runner {
     }
 }
 
-/// Builds one kernel at a time, so that each can start from the objects of the one before.
+/// Builds one kernel at a time, since each takes every CPU.
 fn build(spec: &Spec) -> Result<()> {
     static BUILDING: Mutex<()> = Mutex::new(());
     let _turn = (!spec.is_cached()?).then(|| BUILDING.lock());

@@ -46,9 +46,9 @@ const NAMED: [&str; 9] = [
     "icount",
     "one-insn-per-tb",
 ];
-const OTHER: [&str; 15] = [
-    "all", "quick", "full", "kernels", "cpus", "threads", "cmdline", "programs", "modules",
-    "helpers", "expect", "monitor", "tests", "skips", "memory",
+const OTHER: [&str; 16] = [
+    "all", "quick", "full", "extra", "kernels", "cpus", "threads", "cmdline", "programs",
+    "modules", "helpers", "expect", "monitor", "tests", "skips", "memory",
 ];
 
 pub fn cases() -> Result<Vec<Case>> {
@@ -74,10 +74,11 @@ fn add_file(scripts: &mut Vec<Script>, area: &str, path: &Path) -> Result<()> {
     let lines = Settings::read(&host::read_text(path)?, &[&NAMED[..], &OTHER].concat())?;
     let (shared, own): (Vec<_>, Vec<_>) = lines.iter().partition(|line| line.has("all"));
     for line in own {
-        let part = match (line.has("quick"), line.has("full")) {
-            (true, false) => Part::Quick,
-            (false, true) => Part::Full,
-            _ => anyhow::bail!("a line must say one of all, quick and full"),
+        let part = match ["quick", "full", "extra"].map(|word| line.has(word)) {
+            [true, false, false] => Part::Quick,
+            [false, true, false] => Part::Full,
+            [false, false, true] => Part::Extra,
+            _ => anyhow::bail!("a line must say one of all, quick, full and extra"),
         };
         let settings = Settings::merge(shared.iter().copied().chain([line]));
         for kernel in kernels(settings.get("kernels").context("no kernels are named")?)? {

@@ -18,11 +18,14 @@ pub struct CaseFilter {
     /// Add the long cases. Their passes are remembered, so a run can be resumed
     #[arg(long)]
     full: bool,
+    /// Add planted faults, packages and distribution configs too, which takes many hours
+    #[arg(long)]
+    extra: bool,
     /// Run the formatters and linters instead of the tests
-    #[arg(long, conflicts_with = "full")]
+    #[arg(long, conflicts_with_all = ["full", "extra"])]
     lint: bool,
     /// Check the kernel of this POWER machine instead, with the tests that are safe for it
-    #[arg(long, conflicts_with_all = ["full", "lint"])]
+    #[arg(long, conflicts_with_all = ["full", "extra", "lint"])]
     pub lpar: bool,
 }
 
@@ -32,7 +35,8 @@ impl CaseFilter {
         let wanted = |case: &Case| match case.part {
             Part::Lint => self.lint,
             Part::Quick => !self.lint && !self.lpar,
-            Part::Full => self.full,
+            Part::Full => self.full || self.extra,
+            Part::Extra => self.extra || (self.full && !self.only.is_empty()),
             Part::Lpar => self.lpar,
         };
         for text in &self.only {
@@ -43,8 +47,8 @@ impl CaseFilter {
                     Some(Part::Lpar) => "it needs --lpar",
                     Some(Part::Quick) if self.lpar => "leave out --lpar",
                     Some(Part::Quick) => "leave out --lint",
-                    Some(Part::Full) => "it needs --full",
-                    None => "`lab test --full --list` names them all",
+                    Some(Part::Full | Part::Extra) => "it needs --full",
+                    None => "`lab test --extra --list` names them all",
                 };
                 return Err(bad_input!("no case to run matches {text:?}; {advice}"));
             }
@@ -58,7 +62,7 @@ impl CaseFilter {
         if cases.is_empty() {
             return Err(bad_input!("--exclude leaves no case to run"));
         }
-        cases.sort_by_key(|case| case.part == Part::Full);
+        cases.sort_by_key(|case| case.part);
         Ok(cases)
     }
 }

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::Result;
 
-use super::{Case, Part};
+use super::{Case, Cx, Part};
 use crate::{
     build::{Kernel, Spec},
     guest::{Guest, Machine},
@@ -56,14 +56,11 @@ type Tweak = fn(Guest) -> Guest;
 
 pub fn cases() -> Result<Vec<Case>> {
     let case = |part, name: &str, spec: Spec, script: &'static str, setup: Tweak| {
-        let built = spec.clone();
-        let case = Case::new(part, format!("selftest/{name}"), move |cx| {
-            let kernel = built.build()?;
-            let module = module(&kernel, &host::asset(SOURCE)?)?;
-            cx.may_skip(expected_skips(&kernel));
-            cx.ktap(setup(guest(&kernel, &module)?.script(script)))
-        });
-        case.kernel(spec)
+        Case::on(part, format!("selftest/{name}"), spec, move |cx, kernel| {
+            let module = module(kernel, &host::asset(SOURCE)?)?;
+            cx.may_skip(expected_skips(kernel));
+            cx.ktap(setup(guest(kernel, &module)?.script(script)))
+        })
     };
     let (tuned, debug) = (Spec::new("tuned"), Spec::new("tuned").flavor("debug"));
     let full =
@@ -98,19 +95,15 @@ pub fn cases() -> Result<Vec<Case>> {
         full("debug-powernv", &debug, "./run.sh", |guest| {
             guest.machine(Machine::Powernv)
         }),
-        bpf(debug.clone()),
+        Case::on(Part::Full, "bpf/rcu", debug.clone(), bpf),
     ]);
     Ok(cases)
 }
 
-fn bpf(spec: Spec) -> Case {
-    let built = spec.clone();
-    let case = Case::full("bpf/rcu", move |cx| {
-        let program = host::compile_guest_c(BPF_SOURCE, &[])?;
-        let guest = Guest::new(&built.build()?).module(false).cpus(2);
-        cx.ktap(guest.put(program).script("./rcu"))
-    });
-    case.kernel(spec)
+fn bpf(cx: &Cx, kernel: &Kernel) -> Result<()> {
+    let program = host::compile_guest_c(BPF_SOURCE, &[])?;
+    let guest = Guest::new(kernel).module(false).cpus(2);
+    cx.ktap(guest.put(program).script("./rcu"))
 }
 
 /// Builds the module from `source`, which is `SOURCE` or a copy of it.

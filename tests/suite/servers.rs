@@ -38,7 +38,7 @@ pub fn cases() -> Result<Vec<Case>> {
         }));
     }
     let mut cases = Vec::from_iter(cases.into_iter().map(|it| it.kernel(Spec::new(KERNEL))));
-    let distro = Case::full("servers/distro", |_| application("apps", "distro"));
+    let distro = Case::extra("servers/distro", |_| application("apps", "distro"));
     cases.push(distro.kernel(Spec::new(KERNEL).flavor("distro")));
     Ok(cases)
 }

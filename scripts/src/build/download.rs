@@ -10,8 +10,8 @@ use fs_err as fs;
 use super::source::Release;
 use crate::host::{
     self,
-    apt::{self, Archive, Purpose},
-    pinned, Mirrors, Pin,
+    apt::{self, Archive},
+    pinned, Mirrors, Pin, Purpose,
 };
 
 /// In the order that they are tried. Counts repeat only with the source of the first two.

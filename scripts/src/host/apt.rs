@@ -17,6 +17,7 @@ use super::{
     package_lists::{architecture, PackageLists},
     run,
     system::glibc_minor,
+    tools::{key, Purpose},
     Family, Mirrors, Progress, Scratch, System,
 };
 
@@ -35,21 +36,6 @@ pub enum Archive {
     Debian13,
     /// Still Debian's testing, and the first with herd7.
     Debian14,
-}
-
-/// What packages are wanted for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Purpose {
-    /// To run on the release that they belong to: only what this host lacks.
-    Host,
-    /// To run on another release, with its C library and linker.
-    Beside,
-    /// To run on an older release: every dependency, the C library included.
-    Alone,
-    /// To run in a ppc64le guest: every dependency.
-    Guest,
-    /// One package, without its dependencies.
-    Data,
 }
 
 /// Tells whether this host can fetch from Debian's archive.
@@ -126,7 +112,7 @@ impl Archive {
             Self::Debian13 => "apt-trixie",
             Self::Debian14 => "apt-forky",
         });
-        super::usage::hold(&state);
+        super::hold(&state);
         let _lock = lock(&state)?;
         let sources = match self {
             Self::Host => None,
@@ -237,7 +223,7 @@ fn keyring() -> Result<PathBuf> {
     }
     let packages = ["debian-archive-keyring"];
     let fetch = |dir: &Path| Archive::Host.unpack("Debian's keys", &packages, Purpose::Data, dir);
-    Ok(cached("tools", super::tools::key("keyring", &packages), fetch)?.join(KEYRING))
+    Ok(cached("tools", key("keyring", &packages), fetch)?.join(KEYRING))
 }
 
 /// A dpkg status that stands for any host, so that what is fetched does not depend on which.

@@ -8,45 +8,17 @@ use std::{
     path::{Path, PathBuf},
     sync::{
         atomic::{AtomicU32, Ordering},
-        OnceLock,
+        LazyLock, OnceLock,
     },
     time::{Duration, SystemTime},
 };
 
 use anyhow::{Context, Result};
-use sha2::{Digest, Sha256};
 
-use super::note;
+use super::{note, usage::Usage};
 use crate::bad_input;
 
 const LOG_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
-
-/// A hash of a list of inputs.
-#[derive(Clone, Default)]
-pub struct Key(Sha256);
-
-impl Key {
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    #[allow(clippy::should_implement_trait)]
-    pub fn add(mut self, input: impl AsRef<[u8]>) -> Self {
-        let input = input.as_ref();
-        self.0.update((input.len() as u64).to_le_bytes());
-        self.0.update(input);
-        self
-    }
-
-    pub fn add_all(self, inputs: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
-        inputs.into_iter().fold(self, Self::add)
-    }
-
-    /// Returns 16 hexadecimal digits.
-    pub fn finish(self) -> String {
-        format!("{:x}", self.0.finalize())[..16].to_owned()
-    }
-}
 
 /// Returns where the cache is or would be, without creating it.
 pub fn cache_location() -> Result<PathBuf> {
@@ -123,7 +95,7 @@ pub fn cached(
 ) -> Result<PathBuf> {
     let dir = cache()?.join(kind).join(key.as_ref());
     let stamp = dir.with_extension("done");
-    super::hold(&dir);
+    hold(&dir);
     let done = || stamp.exists() && dir.exists();
     if done() {
         return Ok(dir);
@@ -169,14 +141,20 @@ pub fn remove(path: &Path) -> Result<()> {
     .with_context(|| format!("cannot remove {}", path.display()))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// What this run uses.
+static USAGE: LazyLock<Option<Usage>> = LazyLock::new(|| Usage::open(cache().ok()?).ok());
 
-    #[test]
-    fn a_key_depends_on_where_its_inputs_end() {
-        let key = |inputs: [&str; 2]| Key::new().add_all(inputs).finish();
-        assert_eq!(key(["ab", "c"]), key(["ab", "c"]));
-        assert_ne!(key(["ab", "c"]), key(["a", "bc"]));
+/// Keeps `lab cache prune` from an entry for the rest of this run, and dates its lock file.
+pub fn hold(entry: &Path) {
+    // A cache that cannot be written to is still of use, and cannot be pruned either.
+    if let Some(usage) = &*USAGE {
+        let _ = usage.share(entry);
+        let lock = File::open(entry.with_extension("lock"));
+        let _ = lock.and_then(|lock| lock.set_modified(SystemTime::now()));
     }
+}
+
+/// Undoes [`hold`].
+pub fn let_go(entry: &Path) -> std::io::Result<()> {
+    USAGE.as_ref().map_or(Ok(()), |usage| usage.release(entry))
 }

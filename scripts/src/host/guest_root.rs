@@ -10,10 +10,10 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::{
-    apt::{self, Archive, Purpose},
+    apt::{self, Archive},
     cache_location, cached, note,
     tools::key,
-    Mirrors, Pin,
+    Mirrors, Pin, Purpose,
 };
 
 fn users_root() -> Option<PathBuf> {

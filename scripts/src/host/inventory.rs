@@ -13,7 +13,7 @@ use std::{
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::usage::{self, Usage};
+use super::{cache::let_go, usage::Usage};
 
 /// What comes from the network. The archive may no longer have the same versions.
 const DOWNLOADS: [&str; 4] = ["apt", "guest", "sources", "tools"];
@@ -92,7 +92,7 @@ impl CacheEntry {
 
 /// Removes an entry that this run is done with, unless another lab is using it.
 pub fn discard(dir: &Path) -> Result<()> {
-    usage::let_go(dir)?;
+    let_go(dir)?;
     let cache = super::cache()?;
     CacheEntry::open(cache, dir).map_or(Ok(()), |entry| entry.remove(cache).map(drop))
 }

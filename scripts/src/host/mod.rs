@@ -10,6 +10,7 @@ mod guest_root;
 mod helpers;
 mod inventory;
 mod job;
+mod key;
 mod mirrors;
 mod package_lists;
 pub mod pinned;
@@ -24,11 +25,12 @@ mod usage;
 mod version;
 
 pub use assets::{asset, copy_files, project_key, root};
-pub use cache::{cache, cache_location, cached, lock, log_path, remove, Key};
+pub use cache::{cache, cache_location, cached, hold, lock, log_path, remove};
 pub use groups::{bindgen, tool, Group, GROUPS};
 pub use guest_root::{guest_root, peek_guest_root};
 pub use helpers::{compile_guest_c, compile_rust, digest};
 pub use inventory::{discard, sizes, CacheEntry};
+pub use key::Key;
 pub use mirrors::Mirrors;
 pub use package_lists::PackageLists;
 pub use pinned::Pin;
@@ -38,8 +40,7 @@ pub use scratch::Scratch;
 pub use show::{elide, printable};
 pub use system::{is_power, is_root, Family, System};
 pub use text::{read_gzipped, read_text};
-pub use tools::{search_path, Tools};
-pub use usage::hold;
+pub use tools::{search_path, Purpose, Tools};
 pub use version::Version;
 
 /// Returns how many jobs to run at once.

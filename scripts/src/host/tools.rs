@@ -18,9 +18,24 @@ use anyhow::{Context, Result};
 use fs_err as fs;
 use walkdir::WalkDir;
 
-use super::{apt::Purpose, copy_files, is_power, Key};
+use super::{copy_files, is_power, Key};
 
 const LLVM_BIN: &str = "usr/lib/llvm-22/bin";
+
+/// What packages are wanted for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    /// To run on the release that they belong to: only what this host lacks.
+    Host,
+    /// To run on another release, with its C library and linker.
+    Beside,
+    /// To run on an older release: every dependency, the C library included.
+    Alone,
+    /// To run in a ppc64le guest: every dependency.
+    Guest,
+    /// One package, without its dependencies.
+    Data,
+}
 
 /// A set of host packages. What this host has installed already is used where it is.
 #[derive(Clone, Debug)]

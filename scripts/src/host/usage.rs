@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Which entries of the cache are in use, and when each last was.
+//! Which entries of the cache are in use.
 //!
 //! A lab locks one byte of one file for each entry that it uses, until it ends in any way. So
 //! any number of entries take one descriptor, and nothing stale is left behind.
 
-use std::{fs::File, io, os::fd::AsRawFd, path::Path, sync::LazyLock, time::SystemTime};
+use std::{fs::File, io, os::fd::AsRawFd, path::Path};
 
 use super::Key;
 
@@ -49,22 +49,4 @@ impl Usage {
             _ => Err(io::Error::last_os_error()),
         }
     }
-}
-
-/// What this run uses.
-static USAGE: LazyLock<Option<Usage>> = LazyLock::new(|| Usage::open(super::cache().ok()?).ok());
-
-/// Keeps `lab cache prune` from an entry for the rest of this run, and dates its lock file.
-pub fn hold(entry: &Path) {
-    // A cache that cannot be written to is still of use, and cannot be pruned either.
-    if let Some(usage) = &*USAGE {
-        let _ = usage.share(entry);
-        let lock = File::open(entry.with_extension("lock"));
-        let _ = lock.and_then(|lock| lock.set_modified(SystemTime::now()));
-    }
-}
-
-/// Undoes [`hold`].
-pub fn let_go(entry: &Path) -> io::Result<()> {
-    USAGE.as_ref().map_or(Ok(()), |usage| usage.release(entry))
 }

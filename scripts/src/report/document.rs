@@ -80,7 +80,7 @@ impl Document {
     }
 
     pub fn render(&self, format: Format) -> Result<String> {
-        format.renderer().render(self)
+        format.render(self)
     }
 
     /// A format for programs has no place for warnings, so they go to standard error.

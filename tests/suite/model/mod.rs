@@ -23,14 +23,12 @@ use world::{Layout, Sequence};
 pub fn cases() -> Result<Vec<Case>> {
     let case = |(part, name, kernel, flavor)| {
         let spec = Spec::new(kernel).flavor(flavor);
-        Case::new(part, format!("model/{name}"), move |cx| {
-            run(cx, &spec.build()?)
-        })
+        Case::on(part, format!("model/{name}"), spec, run)
     };
     let cases = [
         (Part::Full, "paca", "paca", "base"),
         (Part::Quick, "tuned", "tuned", "base"),
-        (Part::Full, "tuned-gcc", "tuned", "distro"),
+        (Part::Extra, "tuned-gcc", "tuned", "distro"),
     ];
     Ok(cases.map(case).into())
 }

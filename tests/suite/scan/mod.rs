@@ -29,17 +29,13 @@ pub(super) const SEQUENCES: &str = "tests/faults/sequences";
 pub fn cases() -> Result<Vec<Case>> {
     let case = |(part, name, kernel, flavor)| {
         let spec = Spec::new(kernel).flavor(flavor);
-        let built = spec.clone();
-        // With nothing to remember it by, it runs every time: it is quick, and reads many inputs.
-        Case::new(part, format!("scan/{name}"), move |cx| {
-            whole(cx, &built.build()?)
-        })
+        Case::on(part, format!("scan/{name}"), spec, whole)
     };
     let cases = [
         (Part::Full, "paca", "paca", "base"),
         (Part::Quick, "tuned", "tuned", "base"),
         (Part::Full, "trained", "trained", "base"),
-        (Part::Full, "tuned-gcc", "tuned", "distro"),
+        (Part::Extra, "tuned-gcc", "tuned", "distro"),
         (Part::Full, "tuned-debug", "tuned", "debug"),
     ];
     Ok(cases.map(case).into())

@@ -110,15 +110,18 @@ fn plans() -> Result<Vec<SweepPlan>> {
             ("fixes", Spec::new(&fixes), usual),
             ("lts", Spec::new("lts"), usual),
         ] {
-            let quick = name == "tuned" && interrupt != Interrupt::External;
+            let part = match name {
+                "tuned" if interrupt != Interrupt::External => Part::Quick,
+                "tuned-distro" | "fixes" => Part::Extra,
+                _ => Part::Full,
+            };
             plans.push(SweepPlan {
                 name: format!("sweep/{name}/{}", interrupt.name()),
-                part: if quick { Part::Quick } else { Part::Full },
+                part,
                 spec,
                 stages: vec![SweepStage {
                     storm,
-                    // A round takes four times as long with a second CPU.
-                    path_rounds: if storm.cpus() == 1 { 6_000 } else { 1_500 },
+                    path_rounds: short_rounds(storm),
                     workload_rounds: 0,
                 }],
                 least: NOT_BLIND,
@@ -137,7 +140,7 @@ fn plans() -> Result<Vec<SweepPlan>> {
     };
     plans.push(SweepPlan {
         name: "sweep/tuned/workloads".to_owned(),
-        part: Part::Full,
+        part: Part::Extra,
         spec: tuned,
         stages: vec![
             stage(timers, 100_000, 14_000),
@@ -147,6 +150,16 @@ fn plans() -> Result<Vec<SweepPlan>> {
         least: THOROUGH,
     });
     Ok(plans)
+}
+
+/// A round takes four times as long with a second CPU. With the hash MMU or POWER9's mitigations,
+/// more of those rounds end while interrupts are off, so it takes more to cover as much.
+fn short_rounds(storm: Storm) -> u32 {
+    let slower = u32::from(storm.hash) + u32::from(storm.mitigations == Mitigations::Power9);
+    match storm.cpus() {
+        1 => 6_000,
+        _ => 1_500 + 500 * slower,
+    }
 }
 
 impl SweepStage {

@@ -10,17 +10,16 @@ mod rehearsals;
 
 use anyhow::Result;
 
-use super::{Case, Cx};
+use super::{Case, Cx, Part};
 use crate::build::Spec;
 
 pub fn cases() -> Result<Vec<Case>> {
     let [lts, stock, tuned] = ["lts", "stock", "tuned"].map(Spec::new);
     let packages = |name: &str, spec: Spec| {
-        let kernel = spec.clone();
-        let body = move |cx: &Cx| packages::contents(cx, &spec.build()?);
-        Case::full(format!("campaign/packages-{name}"), body).kernel(kernel)
+        let name = format!("campaign/packages-{name}");
+        Case::on(Part::Extra, name, spec, packages::contents)
     };
-    let manual = Case::full("campaign/reboots", reboots::follow_the_manual).alone();
+    let manual = Case::extra("campaign/reboots", reboots::follow_the_manual).alone();
     Ok(vec![
         checks::case("lts"),
         checks::case("tuned"),

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{Probe, Span, Weight, Weights};
+use super::weights::{Probe, Span, Weight, Weights};
 use crate::{bad_input, results::Results};
 
 const HOW: &str = "on a real machine, load preempt_bench.ko with run=events and save results.json";

@@ -3,8 +3,9 @@
 use proptest::prelude::*;
 use serde_json::{json, Value};
 
+use super::weights::{Probe, Weight};
 use super::*;
-use crate::results::Results;
+use crate::results::{Results, Row, INSTRUCTIONS};
 
 fn counted(instructions: f64, events: Value) -> Row {
     let mut row = Row::new("stock", "syscall", instructions, INSTRUCTIONS);

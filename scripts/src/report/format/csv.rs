@@ -4,31 +4,22 @@
 
 use anyhow::Result;
 
-use super::Render;
 use crate::host::printable;
 use crate::report::{Cell, Document};
 
-pub struct Csv;
-
-impl Render for Csv {
-    fn render(&self, document: &Document) -> Result<String> {
-        let mut out = csv::Writer::from_writer(Vec::new());
-        if let Some(table) = document.main_table() {
-            out.write_record(table.headings.iter().map(|heading| escape(heading)))?;
-            for row in &table.rows {
-                out.write_record(row.iter().map(|cell| match cell {
-                    Cell::Text(text) => escape(text),
-                    Cell::Number { value, .. } => value.to_string(),
-                    Cell::Missing => String::new(),
-                }))?;
-            }
+pub fn render(document: &Document) -> Result<String> {
+    let mut out = csv::Writer::from_writer(Vec::new());
+    if let Some(table) = document.main_table() {
+        out.write_record(table.headings.iter().map(|heading| escape(heading)))?;
+        for row in &table.rows {
+            out.write_record(row.iter().map(|cell| match cell {
+                Cell::Text(text) => escape(text),
+                Cell::Number { value, .. } => value.to_string(),
+                Cell::Missing => String::new(),
+            }))?;
         }
-        Ok(String::from_utf8(out.into_inner()?)?)
     }
-
-    fn is_for_people(&self) -> bool {
-        false
-    }
+    Ok(String::from_utf8(out.into_inner()?)?)
 }
 
 /// Keeps a spreadsheet from taking text for a formula.

@@ -4,7 +4,6 @@
 
 use anyhow::Result;
 
-use super::Render;
 use crate::host::printable;
 use crate::report::{document::Block, Document, Table};
 
@@ -24,24 +23,20 @@ svg { display: block }
 </style>
 "#;
 
-pub struct Html;
-
-impl Render for Html {
-    fn render(&self, document: &Document) -> Result<String> {
-        let title = escape(&document.title);
-        let mut page = format!("{HEAD}<title>{title}</title>\n<h1>{title}</h1>\n");
-        for block in &document.blocks {
-            page += &match block {
-                Block::Lines(lines) => paragraphs(lines),
-                Block::Warning(text) => {
-                    format!("<p class=\"warning\">Warning: {}.</p>\n", escape(text))
-                }
-                Block::Table(table) => table_element(table)? + &paragraphs(&table.notes),
-                Block::Chart(chart) => chart.svg()?,
-            };
-        }
-        Ok(page + "</html>\n")
+pub fn render(document: &Document) -> Result<String> {
+    let title = escape(&document.title);
+    let mut page = format!("{HEAD}<title>{title}</title>\n<h1>{title}</h1>\n");
+    for block in &document.blocks {
+        page += &match block {
+            Block::Lines(lines) => paragraphs(lines),
+            Block::Warning(text) => {
+                format!("<p class=\"warning\">Warning: {}.</p>\n", escape(text))
+            }
+            Block::Table(table) => table_element(table)? + &paragraphs(&table.notes),
+            Block::Chart(chart) => chart.svg()?,
+        };
     }
+    Ok(page + "</html>\n")
 }
 
 fn escape(text: &str) -> String {

@@ -5,21 +5,12 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::Render;
 use crate::report::{self, Cell, Document, Table};
 
-pub struct Json;
-
-impl Render for Json {
-    fn render(&self, document: &Document) -> Result<String> {
-        match &document.json {
-            Some(json) => Ok(json.clone()),
-            None => report::json(&document.main_table().map(objects)),
-        }
-    }
-
-    fn is_for_people(&self) -> bool {
-        false
+pub fn render(document: &Document) -> Result<String> {
+    match &document.json {
+        Some(json) => Ok(json.clone()),
+        None => report::json(&document.main_table().map(objects)),
     }
 }
 

@@ -2,25 +2,18 @@
 
 //! Markdown, with GitHub's tables.
 
-use anyhow::Result;
-
-use super::Render;
 use crate::host::printable;
 use crate::report::{document::Block, Document, Table};
 
-pub struct Markdown;
-
-impl Render for Markdown {
-    fn render(&self, document: &Document) -> Result<String> {
-        let item = |text: &String| format!("- {}\n", escape(text));
-        let parts = document.blocks.iter().filter_map(|block| match block {
-            Block::Lines(lines) => Some(lines.iter().map(item).collect()),
-            Block::Warning(warning) => Some(format!("**Warning:** {}.\n", escape(warning))),
-            Block::Table(table) => Some(pipe_table(table)),
-            Block::Chart(_) => None,
-        });
-        Ok(Vec::from_iter(parts).join("\n"))
-    }
+pub fn render(document: &Document) -> String {
+    let item = |text: &String| format!("- {}\n", escape(text));
+    let parts = document.blocks.iter().filter_map(|block| match block {
+        Block::Lines(lines) => Some(lines.iter().map(item).collect()),
+        Block::Warning(warning) => Some(format!("**Warning:** {}.\n", escape(warning))),
+        Block::Table(table) => Some(pipe_table(table)),
+        Block::Chart(_) => None,
+    });
+    Vec::from_iter(parts).join("\n")
 }
 
 fn pipe_table(table: &Table) -> String {

@@ -27,27 +27,19 @@ pub enum Format {
     Html,
 }
 
-pub(super) trait Render {
-    fn render(&self, document: &Document) -> Result<String>;
-
-    /// Whether the output has a place for titles, notes and warnings.
-    fn is_for_people(&self) -> bool {
-        true
-    }
-}
-
 impl Format {
-    pub(super) fn renderer(self) -> &'static dyn Render {
+    pub(super) fn render(self, document: &Document) -> Result<String> {
         match self {
-            Self::Text => &text::PlainText,
-            Self::Json => &json::Json,
-            Self::Csv => &csv::Csv,
-            Self::Markdown => &markdown::Markdown,
-            Self::Html => &html::Html,
+            Self::Text => Ok(text::render(document)),
+            Self::Json => json::render(document),
+            Self::Csv => csv::render(document),
+            Self::Markdown => Ok(markdown::render(document)),
+            Self::Html => html::render(document),
         }
     }
 
+    /// Whether the output has a place for titles, notes and warnings.
     pub fn is_for_people(self) -> bool {
-        self.renderer().is_for_people()
+        !matches!(self, Self::Json | Self::Csv)
     }
 }

@@ -2,10 +2,8 @@
 
 //! Plain text that fits a mail.
 
-use anyhow::Result;
 use textwrap::core::display_width;
 
-use super::Render;
 use crate::host::{elide, printable};
 use crate::report::words::{fill, wrap, WIDTH};
 use crate::report::{document::Block, Document, Table};
@@ -17,18 +15,14 @@ const NARROWEST: usize = 12;
 /// Nor is a word of up to this length broken, in a column that names the rows or in a heading.
 const WHOLE_WORD: usize = 30;
 
-pub struct PlainText;
-
-impl Render for PlainText {
-    fn render(&self, document: &Document) -> Result<String> {
-        let parts = document.blocks.iter().filter_map(|block| match block {
-            Block::Lines(lines) => Some(lines.iter().map(|line| wrap(line)).collect()),
-            Block::Warning(warning) => Some(wrap(&format!("Warning: {warning}."))),
-            Block::Table(table) => Some(lay_out(table)),
-            Block::Chart(_) => None,
-        });
-        Ok(Vec::from_iter(parts).join("\n"))
-    }
+pub fn render(document: &Document) -> String {
+    let parts = document.blocks.iter().filter_map(|block| match block {
+        Block::Lines(lines) => Some(lines.iter().map(|line| wrap(line)).collect()),
+        Block::Warning(warning) => Some(wrap(&format!("Warning: {warning}."))),
+        Block::Table(table) => Some(lay_out(table)),
+        Block::Chart(_) => None,
+    });
+    Vec::from_iter(parts).join("\n")
 }
 
 /// Whether every row of a table fits on one line.
