@@ -158,7 +158,7 @@ fn short_rounds(storm: Storm) -> u32 {
     let slower = u32::from(storm.hash) + u32::from(storm.mitigations == Mitigations::Power9);
     match storm.cpus() {
         1 => 6_000,
-        _ => 1_500 + 500 * slower,
+        _ => 1_500 + 1_000 * slower,
     }
 }
 
