@@ -121,7 +121,7 @@ fn plans() -> Result<Vec<SweepPlan>> {
                 spec,
                 stages: vec![SweepStage {
                     storm,
-                    path_rounds: short_rounds(storm),
+                    path_rounds: short_rounds(storm, part),
                     workload_rounds: 0,
                 }],
                 least: NOT_BLIND,
@@ -152,13 +152,13 @@ fn plans() -> Result<Vec<SweepPlan>> {
     Ok(plans)
 }
 
-/// A round takes four times as long with a second CPU. With the hash MMU or POWER9's mitigations,
-/// more of those rounds end while interrupts are off, so it takes more to cover as much.
-fn short_rounds(storm: Storm) -> u32 {
-    let slower = u32::from(storm.hash) + u32::from(storm.mitigations == Mitigations::Power9);
-    match storm.cpus() {
-        1 => 6_000,
-        _ => 1_500 + 1_000 * slower,
+/// A round takes four times as long with a second CPU. The long cases' machines and configs run
+/// more code with interrupts off, so it takes more rounds to cover as much.
+fn short_rounds(storm: Storm, part: Part) -> u32 {
+    match (storm.cpus(), part) {
+        (1, _) => 6_000,
+        (_, Part::Quick) => 1_500,
+        _ => 3_000,
     }
 }
 
