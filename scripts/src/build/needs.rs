@@ -30,7 +30,7 @@ const NEEDS: [(&str, Need, Group); 10] = [
     ("DEBUG_INFO_BTF", Program("pahole"), Group::PAHOLE),
     ("DEBUG_INFO_BTF", Program("python3"), Group::DEBUG_INFO),
     ("DRM_MSM", Program("python3"), Group::DEBUG_INFO),
-    ("GENDWARFKSYMS", Header("dwarf.h"), Group::DEBUG_INFO),
+    ("GENDWARFKSYMS", Header("dwarf.h"), Group::LIBDW),
     ("MODULE_COMPRESS_ZSTD", Program("zstd"), Group::PACKAGING),
     ("MODULE_SIG", Header("openssl/opensslv.h"), Group::BUILD),
     ("MODULE_SIG", Program("openssl"), Group::PACKAGING),

@@ -110,7 +110,8 @@ impl Toolchain {
         }
     }
 
-    /// Lets kbuild's own programs use the headers and libraries among `tools`.
+    /// Lets kbuild's own programs use the headers and libraries among `tools`. They hide earlier
+    /// ones, so that libdw finds the libelf that it came with.
     pub fn add_libraries(&mut self, tools: &Tools) {
         if !tools.is_fetched() {
             return;
@@ -124,7 +125,7 @@ impl Toolchain {
         ] {
             match self.variables.iter_mut().find(|(other, _)| *other == name) {
                 Some((_, value)) if value.contains(&flags) => {}
-                Some((_, value)) => *value += &format!(" {flags}"),
+                Some((_, value)) => *value = format!("{flags} {value}"),
                 None => self.variables.push((name, flags)),
             }
         }

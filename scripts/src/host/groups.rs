@@ -104,8 +104,20 @@ impl Group {
     pub const DEBUG_INFO: Self = Self {
         name: "debug-info",
         archive: Archive::Host,
-        packages: &["gawk", "libdw-dev", "python3", "zlib1g-dev"],
+        packages: &["gawk", "python3", "zlib1g-dev"],
         programs: &["gawk", "python3"],
+    };
+    /// Debian 12's own 0.188 cannot list the files of an object that has AutoFDO's discriminators.
+    pub const LIBDW: Self = Self {
+        name: "libdw",
+        archive: Archive::Debian12,
+        packages: &[
+            "libdw-dev/bookworm-backports",
+            "libdw1/bookworm-backports",
+            "libelf-dev/bookworm-backports",
+            "libelf1/bookworm-backports",
+        ],
+        programs: &[],
     };
     /// Linux 7.3 asks for 1.26, and Debian 12 has 1.24.
     pub const PAHOLE: Self = Self {
