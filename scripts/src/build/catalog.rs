@@ -51,6 +51,9 @@ pub struct Flavor {
     /// Paths under `arch-powerpc/`, which a kernel gets after its own if it lacks them.
     #[serde(default)]
     pub patches: Vec<String>,
+    /// Symbols of the fragments that Kconfig need not offer with this compiler.
+    #[serde(default)]
+    pub optional: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, clap::ValueEnum)]

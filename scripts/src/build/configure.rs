@@ -69,16 +69,15 @@ pub fn configure(recipe: &Recipe, tree: &Path, make: impl Fn() -> Result<Command
     }
 
     let line = |s| format!("\n  CONFIG_{s}={} is {}", asked.get(s), actual.get(s));
-    let unmet: String = recipe
-        .required
-        .unmet(&actual)
-        .into_iter()
-        .map(line)
-        .collect();
-    if unmet.is_empty() {
+    let symbols = recipe.required.unmet(&actual);
+    if symbols.is_empty() {
         return Ok(());
     }
-    if !recipe.overrides.is_empty() && recipe.overrides.unmet(&actual).is_empty() {
+    let optional = symbols
+        .iter()
+        .all(|s| recipe.optional.iter().any(|it| it == s));
+    let unmet = String::from_iter(symbols.into_iter().map(line));
+    if (optional || !recipe.overrides.is_empty()) && recipe.overrides.unmet(&actual).is_empty() {
         host::note(format!("these lines gave way in {}:{unmet}", recipe.name));
         return Ok(());
     }

@@ -79,6 +79,8 @@ pub struct Recipe {
     pub required: Config,
     /// The user's own among them. The others give way to these, as in a Kconfig choice.
     pub overrides: Config,
+    /// The symbols among them that the flavour can do without.
+    pub optional: Vec<String>,
     /// The profile, and its [`Guide::key`].
     pub guide: Option<(Guide, String)>,
     /// Whether it is a whole kernel, and not just a few objects.

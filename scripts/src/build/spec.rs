@@ -65,6 +65,7 @@ struct Inputs {
     base: Base,
     required: Config,
     overrides: Config,
+    optional: Vec<String>,
     guide: Option<Guide>,
 }
 
@@ -364,6 +365,7 @@ impl Spec {
             base,
             required,
             overrides,
+            optional: flavor.optional.clone(),
             guide,
         })
     }
@@ -424,6 +426,7 @@ impl Spec {
             base: inputs.base,
             required: inputs.required,
             overrides: inputs.overrides,
+            optional: inputs.optional,
             whole: objects.is_none(),
             clean: self.options.clean,
         })
