@@ -5,6 +5,7 @@
 # lab: quick kernels=lts tests=selinux_enforces,mitigations_are_in_force,workloads_run
 # lab: quick kernels=tuned mitigations=power9
 # lab: full kernels=floor,paca,trained
+# lab: extra kernels=trained flavor=distro-clang
 # lab: extra kernels=part-ends tests=selinux_enforces,workloads_run
 # lab: full kernels=tuned flavor=soft-mask tests=pipes_and_signals
 #

@@ -7,7 +7,7 @@ use std::{fs, time::Duration};
 
 use anyhow::{ensure, Result};
 
-use super::{Case, Cx, Part::Extra};
+use super::{commands::lab, Case, Cx, Part::Extra};
 use crate::{
     build::{Kernel, Spec},
     guest::Guest,
@@ -32,7 +32,25 @@ pub fn cases() -> Result<Vec<Case>> {
         })
     }));
     cases.push(Case::on(Extra, "distro/security", spec(), security_modules));
+    let trained = Spec::new("trained").flavor("distro-clang");
+    cases.push(Case::on(
+        Extra,
+        "distro/trained-livepatch",
+        trained,
+        |cx, kernel| cx.ktap(live_patch(kernel)?),
+    ));
+    cases.push(Case::extra("distro/clang-config", clang_config));
     Ok(cases)
+}
+
+/// Kconfig offers clang less than GCC, and that must not stop a build.
+fn clang_config(cx: &Cx) -> Result<()> {
+    for name in ["lts", "tuned"] {
+        let mut build = lab();
+        build.args(["build", "--flavor=distro-clang", "--only=scripts_basic"]);
+        cx.check(name, host::output(build.args(["--kernel", name])).map(drop));
+    }
+    Ok(())
 }
 
 /// Returns a guest that runs a script of `DIR`.
