@@ -107,12 +107,17 @@ fn plans() -> Result<Vec<SweepPlan>> {
             ),
             ("tuned-distro", tuned.clone().flavor("distro"), usual),
             ("trained", Spec::new("trained"), usual),
+            (
+                "trained-distro-clang",
+                Spec::new("trained").flavor("distro-clang"),
+                usual,
+            ),
             ("fixes", Spec::new(&fixes), usual),
             ("lts", Spec::new("lts"), usual),
         ] {
             let part = match name {
                 "tuned" if interrupt != Interrupt::External => Part::Quick,
-                "tuned-distro" | "fixes" => Part::Extra,
+                "tuned-distro" | "trained-distro-clang" | "fixes" => Part::Extra,
                 _ => Part::Full,
             };
             plans.push(SweepPlan {
