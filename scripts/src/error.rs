@@ -2,27 +2,13 @@
 
 //! How an error ends the lab: its message and its exit status.
 
-use std::{fmt, process::ExitCode};
+use std::process::ExitCode;
+
+use derive_more::{Display, Error};
 
 /// Marks an error as the user's to correct. Use it as the error or as its context.
-#[derive(Debug)]
-pub struct BadInput(pub String);
-
-impl fmt::Display for BadInput {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for BadInput {}
-
-/// Makes an [`anyhow::Error`] that exits with status 2.
-#[macro_export]
-macro_rules! bad_input {
-    ($($arg:tt)*) => {
-        ::anyhow::Error::new($crate::error::BadInput(format!($($arg)*)))
-    };
-}
+#[derive(Debug, Display, Error)]
+pub struct BadInput(#[error(not(source))] pub String);
 
 /// Prints an error, and returns 2 for bad usage or input, or 1 for any other failure.
 pub fn report(err: &anyhow::Error) -> ExitCode {

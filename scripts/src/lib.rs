@@ -7,6 +7,9 @@
 
 #![warn(unused_crate_dependencies)]
 
+#[macro_use]
+mod macros;
+
 mod build;
 mod campaign;
 mod commands;
@@ -27,7 +30,7 @@ pub use commands::main;
 
 #[cfg(test)]
 mod tests {
-    use regex::Regex;
+
     use walkdir::WalkDir;
 
     /// Each may use only those before it.
@@ -37,8 +40,8 @@ mod tests {
     #[test]
     fn no_stage_uses_a_later_one() {
         let stages = Vec::from_iter(STAGES.split(' '));
-        let paths = Regex::new(r"crate::(\w+|\{[^;]*)").unwrap();
-        let inner = Regex::new(r"::(\w+|\{[^{}]*\})").unwrap();
+        let paths = regex!(r"crate::(\w+|\{[^;]*)");
+        let inner = regex!(r"::(\w+|\{[^{}]*\})");
         for (index, stage) in stages.iter().enumerate() {
             let dir = format!("{}/scripts/src/{stage}", env!("CARGO_MANIFEST_DIR"));
             for file in WalkDir::new(dir).into_iter().map(Result::unwrap) {

@@ -3,7 +3,6 @@
 //! The guests that a script's header cannot describe.
 
 use anyhow::{ensure, Context, Result};
-use regex::Regex;
 
 use super::{Case, Cx, Part};
 use crate::{
@@ -37,9 +36,9 @@ fn foreign_module(from: &str, on: &str) -> Result<()> {
         .script("! insmod foreign.ko && insmod /preempt_bench.ko && dmesg")
         .run()?;
     let log = output.success()?.text();
-    let refusal = Regex::new("version magic '(.*)' should be '(.*)'")?.captures(&log);
+    let refusal = regex!("version magic '(.*)' should be '(.*)'").captures(&log);
     let refusal = refusal.context("the module was refused, but not for its version magic")?;
-    let added = Regex::new("paca-preempt (thunks )?")?;
+    let added = regex!("paca-preempt (thunks )?");
     let [its, ours] = [1, 2].map(|n| added.replace(&refusal[n], ""));
     ensure!(its == ours, "more than the series differs: {}", &refusal[0]);
     Ok(())
@@ -68,9 +67,7 @@ fn big_endian_torture(cx: &Cx) -> Result<()> {
     for sign in ["init: 1000 rounds", "End of test: SUCCESS"] {
         ensure!(console.contains(sign), "{sign:?} is not in {log}");
     }
-    let updates = Regex::new(r"(?i) ver: (\d+) ")?
-        .captures_iter(console)
-        .last();
+    let updates = regex!(r"(?i) ver: (\d+) ").captures_iter(console).last();
     let updates: u64 = updates.map_or(Ok(0), |found| found[1].parse())?;
     ensure!(
         updates >= 12,

@@ -2,9 +2,10 @@
 
 //! A test case, and what it can tell the runner.
 
-use std::{cell::RefCell, fmt, time::Duration};
+use std::{cell::RefCell, time::Duration};
 
 use anyhow::{bail, ensure, Context, Result};
+use derive_more::{Display, Error};
 
 use super::ktap::{self, TestResult, TestVerdict};
 use crate::build::{Kernel, Spec};
@@ -104,16 +105,8 @@ impl Case {
 }
 
 /// The error of a case that cannot run here.
-#[derive(Debug)]
-pub struct Skipped(String);
-
-impl fmt::Display for Skipped {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Skipped {}
+#[derive(Debug, Display, Error)]
+pub struct Skipped(#[error(not(source))] String);
 
 /// Makes the error that skips a case because of the host. Only `--strict` fails it.
 pub fn skip(reason: impl Into<String>) -> anyhow::Error {

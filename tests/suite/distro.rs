@@ -79,7 +79,7 @@ fn security_modules(cx: &Cx, kernel: &Kernel) -> Result<()> {
     let active = |kernel: &Kernel| {
         let script = "mount -t securityfs none /run && cat /run/lsm";
         let guest = Guest::new(kernel).module(false).script(script);
-        let list = guest.run()?.success()?.text();
+        let list = guest.printed()?;
         let wanted = "capability,landlock,yama,selinux,bpf,ima,evm";
         ensure!(list == wanted, "the active modules are {list}");
         Ok(())

@@ -21,7 +21,6 @@ use super::{
     Case, Cx,
 };
 use crate::{
-    bad_input,
     build::{Kernel, Spec},
     guest::Guest,
     host,

@@ -177,7 +177,7 @@ fn boot(kernel: &Kernel, programs: &Path, commands: &[&str]) -> Result<(Vec<Grad
             .put_as("kselftests", programs)
             .file("list", list.join("\n") + "\n");
         let guest = guest.timeout(Duration::from_secs(3600)).script(JOB);
-        text += &guest.run()?.success()?.text();
+        text += &guest.printed()?;
     }
     let log = host::log_path("kselftests")?;
     fs::write(&log, &text)?;

@@ -2,10 +2,9 @@
 
 //! Reads KTAP, the output of the kernel's tests. Output that stops early is an error.
 
-use std::{mem, sync::LazyLock};
+use std::mem;
 
 use anyhow::{bail, ensure, Context, Result};
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,13 +36,10 @@ impl TestResult {
     }
 }
 
-static CONSOLE_PREFIX: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^(<\d>)?(\[ *\d+\.\d+\](\[ *[TC]\d+\])? )?").unwrap());
-static VERSION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^K?TAP version \d+$").unwrap());
-static PLAN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^1\.\.(\d{1,9})(?: *# *(.*))?$").unwrap());
-static RESULT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^(not )?ok (\d{1,9})\b(?: -)? *([^#]*)(?:# *(.*))?$").unwrap());
+const CONSOLE_PREFIX: &str = r"^(<\d>)?(\[ *\d+\.\d+\](\[ *[TC]\d+\])? )?";
+const VERSION: &str = r"^K?TAP version \d+$";
+const PLAN: &str = r"^1\.\.(\d{1,9})(?: *# *(.*))?$";
+const RESULT: &str = r"^(not )?ok (\d{1,9})\b(?: -)? *([^#]*)(?:# *(.*))?$";
 
 /// The tests at one depth of indentation.
 #[derive(Default)]
@@ -105,7 +101,7 @@ pub fn parse(text: &str) -> Result<Vec<TestResult>> {
     let mut diagnostics = Vec::new();
 
     for line in text.trim_start_matches('\u{feff}').lines() {
-        let line = CONSOLE_PREFIX.replace(line.trim_end(), "");
+        let line = regex!(CONSOLE_PREFIX).replace(line.trim_end(), "");
         let body = line.trim_start();
         let indent = line.len() - body.len();
         if body.starts_with("Bail out!") {
@@ -115,8 +111,8 @@ pub fn parse(text: &str) -> Result<Vec<TestResult>> {
             diagnostics.push(diagnostic.trim().to_owned());
             continue;
         }
-        let (plan, result) = (PLAN.captures(body), RESULT.captures(body));
-        if plan.is_none() && result.is_none() && !VERSION.is_match(body) {
+        let (plan, result) = (regex!(PLAN).captures(body), regex!(RESULT).captures(body));
+        if plan.is_none() && result.is_none() && !regex!(VERSION).is_match(body) {
             continue;
         }
 

@@ -12,7 +12,7 @@ use std::{
 use anyhow::{ensure, Context, Result};
 
 use super::{scripted, skip, sweep, Case, Cx, Part};
-use crate::{bad_input, host};
+use crate::host;
 
 /// Programs of `tests/guest/`, each with its arguments.
 const COMMANDS: [&[&str]; 8] = [
@@ -50,13 +50,13 @@ pub fn cases() -> Result<Vec<Case>> {
 
 pub fn require_machine() -> Result<()> {
     if !host::is_power() {
-        return Err(bad_input!(
+        refuse!(
             "--lpar checks the kernel that it runs on, and this is not a ppc64le machine; \
              `lab campaign --build-binary` makes a lab to copy to one"
-        ));
+        );
     }
     if !host::is_root() {
-        return Err(bad_input!("--lpar needs root, for real-time priorities"));
+        refuse!("--lpar needs root, for real-time priorities");
     }
     Ok(())
 }

@@ -8,7 +8,6 @@
 use std::{fs, path::Path};
 
 use anyhow::{ensure, Context, Result};
-use regex::Regex;
 
 use super::{
     header::files_in,
@@ -82,7 +81,7 @@ fn model(cx: &Cx) -> Result<()> {
 fn litmus(herd: &Tools, path: &Path) -> Result<()> {
     let test = host::read_text(path)?;
     ensure!(!allowed(herd, &test)?, "the model allows the bad outcome");
-    let marked = Regex::new(r"(\w+)\(.*// not (\w+)")?;
+    let marked = regex!(r"(\w+)\(.*// not (\w+)");
     ensure!(marked.is_match(&test), "no call is marked as needed");
     for found in marked.captures_iter(&test) {
         let (call, weaker) = (found.get(1).context("no call")?, &found[2]);
@@ -108,6 +107,6 @@ fn allowed(tools: &Tools, test: &str) -> Result<bool> {
     herd.args(["-conf", "linux-kernel.cfg"]).arg(file.path());
     let model = Options::default().source_tree()?.join("tools/memory-model");
     let said = host::output(herd.current_dir(model))?;
-    let verdict = Regex::new(r"(?m)^Observation \S+ \w+ (\d+) [1-9]")?.captures(&said);
+    let verdict = regex!(r"(?m)^Observation \S+ \w+ (\d+) [1-9]").captures(&said);
     Ok(&verdict.with_context(|| format!("herd7 said:\n{said}"))?[1] != "0")
 }

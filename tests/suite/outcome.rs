@@ -169,10 +169,9 @@ pub fn document(outcomes: &[Outcome], shown: bool) -> Result<Document> {
     let noted = outcomes.iter().filter(|outcome| !outcome.notes.is_empty());
     let notes = serde_json::Map::from_iter(noted.map(|o| (o.name.clone(), json!(o.notes))));
     let document = Document::new("Tests");
+    let failed = outcomes.iter().filter(|outcome| outcome.failed());
     let document = match shown {
-        true => (outcomes.iter().filter(|outcome| outcome.failed()))
-            .map(|outcome| format!("failed: {}", outcome.name))
-            .fold(document, Document::text),
+        true => document.texts(failed.map(|outcome| format!("failed: {}", outcome.name))),
         false => document.table(table),
     };
     document.text(totals.to_string()).data(&json!({

@@ -5,7 +5,7 @@
 use anyhow::Result;
 
 use super::{Case, Part};
-use crate::{bad_input, report::Table};
+use crate::report::Table;
 
 #[derive(clap::Args)]
 pub struct CaseFilter {
@@ -50,7 +50,7 @@ impl CaseFilter {
                     Some(Part::Full | Part::Extra) => "it needs --full",
                     None => "`lab test --extra --list` names them all",
                 };
-                return Err(bad_input!("no case to run matches {text:?}; {advice}"));
+                refuse!("no case to run matches {text:?}; {advice}");
             }
         }
         let named =
@@ -60,7 +60,7 @@ impl CaseFilter {
             wanted(case) && chosen && !named(case, &self.exclude)
         });
         if cases.is_empty() {
-            return Err(bad_input!("--exclude leaves no case to run"));
+            refuse!("--exclude leaves no case to run");
         }
         cases.sort_by_key(|case| case.part);
         Ok(cases)

@@ -9,7 +9,6 @@ use std::{
 };
 
 use anyhow::{anyhow, ensure, Context, Result};
-use regex::Regex;
 
 use super::{skip, Case, Cx};
 use crate::{build::Spec, host};
@@ -80,7 +79,7 @@ pub fn unit_tests(cx: &Cx, harness: &mut Command) -> Result<()> {
     fs::write(&log, [&out.stderr[..], &out.stdout].concat())?;
     let text = String::from_utf8_lossy(&out.stdout);
 
-    let line = Regex::new(r"(?m)^test (\S+)(?: - should panic)? \.\.\. (ok|FAILED|ignored)(.*)$")?;
+    let line = regex!(r"(?m)^test (\S+)(?: - should panic)? \.\.\. (ok|FAILED|ignored)(.*)$");
     let mut counted = 0;
     for (_, [name, verdict, rest]) in line.captures_iter(&text).map(|found| found.extract()) {
         let outcome = match verdict {

@@ -75,7 +75,7 @@ fn from_a_guest() -> Result<()> {
     let script = "insmod /preempt_bench.ko run=events clock=pmu samples=3 &&
         cat /sys/kernel/debug/preempt_bench/results.json";
     let guest = Guest::new(&Spec::new(KERNEL).build()?).icount();
-    let measured = guest.script(script).run()?.success()?.text();
+    let measured = guest.script(script).printed()?;
 
     let published = Weights::published().entries;
     let timed = published.iter().filter(|weight| !weight.probes.is_empty());

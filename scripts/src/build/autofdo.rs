@@ -15,7 +15,7 @@ use std::{
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::{bad_input, host::Key};
+use crate::host::Key;
 
 /// `SPROF42` and the format's number, and then its version, each in LEB128.
 const MAGIC: [u8; 10] = [0x84, 0xe4, 0xd0, 0xb1, 0xf4, 0xc9, 0x94, 0xa8, 0x53, 0x67];

@@ -18,10 +18,7 @@ use object::{
 use regex::bytes::Regex;
 
 use super::Config;
-use crate::{
-    bad_input,
-    host::{self, Key},
-};
+use crate::host::{self, Key};
 
 const LIMIT_GIB: u64 = 2;
 const KERNEL_BASE: u64 = 0xc000_0000_0000_0000;

@@ -14,7 +14,7 @@ use super::{
     name::{patch_count, KernelName},
     source::Release,
 };
-use crate::{bad_input, host};
+use crate::host;
 
 /// The second series, which is also a part and a kernel.
 const STEAL: &str = "steal";
@@ -129,7 +129,7 @@ impl Catalog {
         while let Some(name) = pending.pop() {
             if !parts.iter().any(|(part, _)| *part == name) {
                 let known = Vec::from_iter(parts.into_iter().map(|(part, _)| part)).join(", ");
-                return Err(bad_input!("there is no part {name:?}; choose from {known}"));
+                refuse!("there is no part {name:?}; choose from {known}");
             }
             let needs = self.dir.join(&name).join("needs");
             if wanted.insert(name) && needs.exists() {

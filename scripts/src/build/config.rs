@@ -2,22 +2,16 @@
 
 //! Kernel configurations and fragments of them.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    fmt,
-    path::Path,
-};
+use std::{collections::BTreeSet, fmt, path::Path};
 
 use anyhow::Result;
+use indexmap::IndexMap;
 
-use crate::{bad_input, host};
+use crate::host;
 
 /// Symbols, without `CONFIG_`, and their values. The order decides a Kconfig choice.
 #[derive(Clone, Debug, Default)]
-pub struct Config {
-    order: Vec<String>,
-    values: HashMap<String, String>,
-}
+pub struct Config(IndexMap<String, String>);
 
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
@@ -32,10 +26,10 @@ impl Config {
     pub fn read_users(path: &Path) -> Result<Self> {
         let config = Self::read(path)?;
         if config.get("PPC64") != "y" {
-            return Err(bad_input!(
+            refuse!(
                 "{} is not a config for 64-bit powerpc: it lacks CONFIG_PPC64=y",
                 path.display()
-            ));
+            );
         }
         Ok(config)
     }
@@ -57,23 +51,21 @@ impl Config {
     }
 
     pub fn set(&mut self, symbol: &str, value: &str) {
-        if self.values.insert(symbol.into(), value.into()).is_some() {
-            self.order.retain(|earlier| earlier != symbol);
-        }
-        self.order.push(symbol.into());
+        self.0.shift_remove(symbol);
+        self.0.insert(symbol.into(), value.into());
     }
 
     /// Adds `later`, whose lines win.
     pub fn merge(&mut self, later: &Self) {
-        for symbol in &later.order {
-            self.set(symbol, later.get(symbol));
+        for (symbol, value) in &later.0 {
+            self.set(symbol, value);
         }
     }
 
     /// Returns a symbol's value, which is "n" if it is absent.
     pub fn get(&self, symbol: &str) -> &str {
         let symbol = symbol.strip_prefix("CONFIG_").unwrap_or(symbol);
-        self.values.get(symbol).map_or("n", String::as_str)
+        self.0.get(symbol).map_or("n", String::as_str)
     }
 
     /// Returns the text of a string symbol, which is empty if it is absent.
@@ -84,23 +76,21 @@ impl Config {
 
     /// Returns C definitions of the symbols that are `y`, as `autoconf.h` has them.
     pub fn header(&self) -> String {
-        let built_in = self.order.iter().filter(|symbol| self.get(symbol) == "y");
-        built_in
-            .map(|s| format!("#define CONFIG_{s} 1\n"))
-            .collect()
+        let built_in = self.symbols().filter(|symbol| self.get(symbol) == "y");
+        String::from_iter(built_in.map(|s| format!("#define CONFIG_{s} 1\n")))
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = &str> {
-        self.order.iter().map(String::as_str)
+        self.0.keys().map(String::as_str)
     }
 
     /// Kconfig writes a line for each symbol that is set, or that could be.
     pub fn mentions(&self, symbol: &str) -> bool {
-        self.values.contains_key(symbol)
+        self.0.contains_key(symbol)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.order.is_empty()
+        self.0.is_empty()
     }
 
     /// Returns the symbols that are set here and have another value in `actual`.
@@ -112,10 +102,7 @@ impl Config {
 
     /// Returns the symbols whose values differ, sorted.
     pub fn differences<'a>(&'a self, other: &'a Self) -> BTreeSet<&'a str> {
-        self.unmet(other)
-            .into_iter()
-            .chain(other.unmet(self))
-            .collect()
+        BTreeSet::from_iter([self.unmet(other), other.unmet(self)].concat())
     }
 }
 
@@ -128,8 +115,7 @@ fn assignment(line: &str) -> Option<(&str, &str)> {
 
 impl fmt::Display for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.order
-            .iter()
+        self.symbols()
             .try_for_each(|symbol| match self.get(symbol) {
                 "n" => writeln!(f, "# CONFIG_{symbol} is not set"),
                 value => writeln!(f, "CONFIG_{symbol}={value}"),

@@ -12,7 +12,7 @@ use super::{
     recipe::{Base, Recipe},
     Config,
 };
-use crate::{bad_input, host};
+use crate::host;
 
 /// In the object tree: every line of the user's config that did not survive.
 const CHANGES: &str = "lab.changes";

@@ -8,7 +8,7 @@ use anyhow::Result;
 use fs_err as fs;
 
 use super::{Config, Kernel, Spec};
-use crate::{bad_input, host};
+use crate::host;
 
 /// Marks a directory as the lab's, and so as one that it may replace.
 const MARK: &str = "built-by-lab.txt";
@@ -34,10 +34,7 @@ pub fn lay_out(kernel: &Kernel, dir: &Path) -> Result<()> {
     let release = &kernel.release;
     let target = dir.join(release);
     if target.exists() && !target.join(MARK).exists() {
-        return Err(bad_input!(
-            "{} exists and is not the lab's",
-            target.display()
-        ));
+        refuse!("{} exists and is not the lab's", target.display());
     }
     // kbuild cannot install to a path with spaces, which the cache's never has.
     let staging = host::Scratch::new_in(host::cache()?)?;

@@ -13,10 +13,7 @@ use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
 use super::{binary::Binary, recipe::Recipe, toolchain::Toolchain, Config, Source};
-use crate::{
-    bad_input,
-    host::{self, Key},
-};
+use crate::host::{self, Key};
 
 /// The flavour of a kernel that was built elsewhere.
 const BINARY: &str = "binary";
@@ -156,7 +153,7 @@ impl Kernel {
     pub fn modules(&self, source: &Path) -> Result<PathBuf> {
         if self.is_binary() {
             let name = &self.name;
-            return Err(bad_input!("{name} has no build tree, which a module needs"));
+            refuse!("{name} has no build tree, which a module needs");
         }
         let name = source.file_name().unwrap_or_default().to_string_lossy();
         self.build_modules(&name, source, &[""])

@@ -6,10 +6,7 @@ use anyhow::Result;
 
 use self::Need::{Header, Program};
 use super::{toolchain::Toolchain, Config};
-use crate::{
-    bad_input,
-    host::{self, Group},
-};
+use crate::host::{self, Group};
 
 /// As Documentation/process/changes.rst has it. Kconfig drops BTF in silence without a pahole.
 pub const LEAST_PAHOLE: &str = "1.26";

@@ -11,7 +11,6 @@ use super::{
     source::{self, Source},
     Spec,
 };
-use crate::bad_input;
 
 pub const DEFAULT_FLAVOR: &str = "base";
 
@@ -58,7 +57,7 @@ impl Options {
                 Some((other, _)) if *other == text => {}
                 Some((other, _)) => {
                     let name = spec.kernel;
-                    return Err(bad_input!("{other} and {text} are both called {name}"));
+                    refuse!("{other} and {text} are both called {name}");
                 }
                 None => {
                     spec.check()?;

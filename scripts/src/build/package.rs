@@ -13,10 +13,7 @@ use fs_err as fs;
 use walkdir::WalkDir;
 
 use super::{install, Kernel};
-use crate::{
-    bad_input,
-    host::{self, Group, Tools},
-};
+use crate::host::{self, Group, Tools};
 
 /// What the targets read from an object tree, besides the image and the modules.
 const INPUTS: [&str; 8] = [

@@ -11,9 +11,8 @@ use std::{
 
 use anyhow::{Context, Result};
 use fs_err as fs;
-use regex::Regex;
 
-use crate::{bad_input, host};
+use crate::host;
 
 /// The diff of a patch, without its message, diffstat, blob ids and signature.
 #[derive(Clone, Debug)]
@@ -35,9 +34,9 @@ impl Patch {
     }
 
     fn parse_mailbox(name: &str, text: &str) -> Result<Vec<Self>, String> {
-        let separator = Regex::new(r"(?m)^From \S+ +\w{3} \w{3} [ \d]\d .*\d{4}$");
+        let separator = regex!(r"(?m)^From \S+ +\w{3} \w{3} [ \d]\d .*\d{4}$");
         let mut patches = Vec::new();
-        for mail in separator.expect("the pattern is valid").split(text) {
+        for mail in separator.split(text) {
             let patch = Self::parse(name, mail)?;
             // A cover letter has no diff.
             patches.extend((!patch.files.is_empty()).then_some(patch));
@@ -131,14 +130,10 @@ impl Patch {
         {
             let said = String::from_utf8_lossy(&[trial.stdout, trial.stderr].concat()).into_owned();
             let said = said.trim_end();
-            return Err(bad_input!(
-                "{name} does not apply to {source_name}:\n{said}"
-            ));
+            refuse!("{name} does not apply to {source_name}:\n{said}");
         }
         if !self.prerequisite {
-            return Err(bad_input!(
-                "{source_name} has {name} already; the kernel patch-0 builds a tree as it is"
-            ));
+            refuse!("{source_name} has {name} already; the kernel patch-0 builds a tree as it is");
         }
         host::note(format!("{source_name} has {name} already; skipping it"));
         Ok(())

@@ -5,7 +5,6 @@
 use anyhow::Result;
 
 use super::Config;
-use crate::bad_input;
 
 /// Each mode, and the symbol that builds it in.
 const MODES: [(&str, &str); 4] = [
@@ -28,9 +27,7 @@ pub enum ModeSwitch {
 /// Refuses a mode that the kernel would only ignore. `major` is 6 for Linux 6.12.
 pub fn select(mode: &str, config: &Config, major: u32) -> Result<ModeSwitch> {
     let Some((_, symbol)) = MODES.iter().find(|(name, _)| *name == mode) else {
-        return Err(bad_input!(
-            "preempt={mode:.40} is not none, voluntary, full or lazy"
-        ));
+        refuse!("preempt={mode:.40} is not none, voluntary, full or lazy");
     };
     if config.get("PREEMPT_DYNAMIC") != "y" {
         return Ok(match config.get(symbol) {

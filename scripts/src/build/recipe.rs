@@ -3,7 +3,6 @@
 //! Turns source, patches and a configuration into a build in the cache.
 
 use std::{
-    fmt,
     fs::File,
     path::{Path, PathBuf},
     process::Command,
@@ -11,6 +10,7 @@ use std::{
 };
 
 use anyhow::Result;
+use derive_more::{Display, Error};
 use fs_err as fs;
 
 use super::{
@@ -31,20 +31,9 @@ const REVISION: &str = "2";
 const CONFIGURED: &str = "lab.configured";
 
 /// The error when `PACA_LAB_NO_BUILD` forbids a build.
-#[derive(Debug)]
-pub struct NotBuilt(String);
-
-impl fmt::Display for NotBuilt {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = &self.0;
-        write!(
-            f,
-            "{name} is not in the cache, and PACA_LAB_NO_BUILD is set"
-        )
-    }
-}
-
-impl std::error::Error for NotBuilt {}
+#[derive(Debug, Display, Error)]
+#[display("{_0} is not in the cache, and PACA_LAB_NO_BUILD is set")]
+pub struct NotBuilt(#[error(not(source))] String);
 
 /// What the required lines of a configuration are added to.
 pub enum Base {

@@ -12,7 +12,7 @@ use anyhow::Result;
 use fs_err as fs;
 
 use super::{download, snapshot};
-use crate::{bad_input, host};
+use crate::host;
 
 /// Marks a source that had to stand in for the pinned one.
 const UNPINNED: &str = "unpinned";
@@ -125,7 +125,7 @@ impl Source {
             let name = format!("{} (Linux {})", dir.display(), version(dir)?);
             let tree = dir.canonicalize()?;
             if host::cache()?.starts_with(&tree) {
-                return Err(bad_input!("the cache is inside {name}; set PACA_LAB_CACHE"));
+                refuse!("the cache is inside {name}; set PACA_LAB_CACHE");
             }
             let (id, copy) = snapshot::take(&tree)?;
             let source = Self {

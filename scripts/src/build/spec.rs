@@ -20,7 +20,7 @@ use super::{
     toolchain::Toolchain,
     Catalog, Compiler, Config, Kernel, Options,
 };
-use crate::{bad_input, host};
+use crate::host;
 
 const AUTOFDO: &str = "AUTOFDO_CLANG";
 
@@ -193,7 +193,7 @@ impl Spec {
     /// Makes only some targets, and returns the object tree. The source is its parent.
     pub fn objects(&self, objects: &Objects) -> Result<PathBuf> {
         let Origin::Source(inputs) = self.resolve(objects.defconfig)?.0 else {
-            return Err(bad_input!("{} has no source to compile", self.kernel));
+            refuse!("{} has no source to compile", self.kernel);
         };
         let recipe = self.recipe(inputs, Some(objects))?;
         Ok(recipe.build_targets(objects.targets)?.join("build"))
@@ -233,9 +233,7 @@ impl Spec {
                 inputs.overrides.set(symbol, "y");
             }
             (ModeSwitch::Build(_), Origin::Binary(_)) => {
-                return Err(bad_input!(
-                    "this binary lacks CONFIG_PREEMPT_DYNAMIC, so its mode cannot be changed"
-                ))
+                refuse!("this binary lacks CONFIG_PREEMPT_DYNAMIC, so its mode cannot be changed")
             }
         }
         Ok(Vec::new())
@@ -255,16 +253,16 @@ impl Spec {
         }
         let binary = Binary::read(&path, config, map)?;
         if self.role != Role::Use {
-            return Err(bad_input!(
+            refuse!(
                 "{} is built already, and training needs a kernel's source",
                 path.display()
-            ));
+            );
         }
         if needs_source || !self.config.is_empty() {
-            return Err(bad_input!(
+            refuse!(
                 "{} is built already, and takes only preempt=MODE, config=FILE and map=FILE",
                 path.display()
-            ));
+            );
         }
         Ok(binary)
     }
@@ -281,11 +279,11 @@ impl Spec {
         let autofdo = guide.is_some() || self.role != Role::Use;
         if autofdo {
             if flavor.compiler != Compiler::Clang {
-                return Err(bad_input!(
+                refuse!(
                     "only clang can take or use a profile, and GCC builds the flavor {}; \
                      distro-clang is distro's config with clang",
                     self.options.flavor
-                ));
+                );
             }
             let mut glue = catalog.autofdo_patches(&entry)?;
             glue.retain(|path| !paths.contains(path));
@@ -327,17 +325,17 @@ impl Spec {
         for change in &self.name.changes {
             match change {
                 Change::Patch(path) if !path.exists() => {
-                    return Err(bad_input!(
+                    refuse!(
                         "there is no file {path:?}; a change is a patch, a fragment, a tree, \
                          part=NAME, CONFIG_X=y, preempt=MODE, flavor=NAME, config=FILE or \
                          profile=FILE"
-                    ))
+                    )
                 }
                 Change::Patch(path) => patches.extend(Patch::read(path)?),
                 Change::Tree(dir) => tree = Some(dir.clone()),
                 Change::Line(line) => overrides.merge(&lines(line)?),
                 Change::Fragment(path) => overrides.merge(&Config::read(path)?),
-                Change::Map(_) => return Err(bad_input!("map=FILE is for a kernel binary")),
+                Change::Map(_) => refuse!("map=FILE is for a kernel binary"),
                 Change::Config(_) | Change::Flavor(_) | Change::Part(_) | Change::Preempt(_) => {}
                 Change::Profile(_) => {}
             }
@@ -345,7 +343,7 @@ impl Spec {
         required.merge(&overrides);
         if autofdo {
             if overrides.mentions(AUTOFDO) && overrides.get(AUTOFDO) != "y" {
-                return Err(bad_input!("a profile needs CONFIG_{AUTOFDO}=y"));
+                refuse!("a profile needs CONFIG_{AUTOFDO}=y");
             }
             // As an override, it cannot give way to one of the user's lines.
             required.set(AUTOFDO, "y");

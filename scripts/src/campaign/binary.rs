@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::Result;
 
-use crate::{bad_input, host};
+use crate::host;
 
 const TARGET: &str = "powerpc64le-unknown-linux-gnu";
 const CARGO_TARGET: &str = "CARGO_TARGET_POWERPC64LE_UNKNOWN_LINUX_GNU";
@@ -25,9 +25,9 @@ fn has_standard_library() -> bool {
 pub fn build(checks: impl FnOnce() -> Result<Vec<PathBuf>>) -> Result<PathBuf> {
     let manifest = host::root()?.join("Cargo.toml");
     if !manifest.exists() {
-        return Err(bad_input!(
+        refuse!(
             "the binary is built from a checkout: run `scripts/lab campaign --build-binary` in one"
-        ));
+        );
     }
     let dir = host::cache()?.join("ppc64le-lab");
     let linker = host::tool("powerpc64le-linux-gnu-gcc")?;

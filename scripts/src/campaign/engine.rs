@@ -60,7 +60,7 @@ fn measure(state: &mut CampaignState, dir: &Path, runner: &mut dyn SessionRunner
     runner.run(state, which, &logs)?;
     match session::results(&state.plan, which, &logs) {
         Ok(results) => {
-            let path = dir.join(which.letter()).join(name + ".json");
+            let path = dir.join(which.to_string()).join(name + ".json");
             store::write_durably(&path, report::json(&results)?.as_bytes())?;
             (state.done, state.failures, state.phase) = (state.done + 1, 0, Phase::Idle);
             state.save(dir)

@@ -18,7 +18,7 @@ use super::plan::Which;
 use super::store::{self, CampaignState, Phase, Proof, STOPPED};
 use super::{entry, ready, safety, service, session, summary};
 use crate::compare::Comparison;
-use crate::{bad_input, host};
+use crate::host;
 
 /// Runs sessions here, with these variables and no others.
 pub(super) struct Local {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::workload::PlanWorkload;
 use crate::doctor::preempt::MODES;
-use crate::{bad_input, build::Catalog, compare::stats, host, report};
+use crate::{build::Catalog, compare::stats, host, report};
 
 pub const EXAMPLE: &str = include_str!("example.toml");
 
@@ -69,19 +69,11 @@ pub struct PlanSide {
     pub teardown: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
+#[display(rename_all = "lowercase")]
 pub enum Which {
     A,
     B,
-}
-
-impl Which {
-    pub fn letter(self) -> &'static str {
-        match self {
-            Self::A => "a",
-            Self::B => "b",
-        }
-    }
 }
 
 impl PlanSide {

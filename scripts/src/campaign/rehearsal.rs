@@ -14,8 +14,8 @@ use crate::build::{Config, Kernel, Spec};
 use crate::compare::Comparison;
 use crate::doctor::preempt::Modes;
 use crate::guest::{Failure, Guest};
+use crate::host;
 use crate::measure::Tool;
-use crate::{bad_input, host};
 
 /// What tbench replays.
 const TBENCH_LOAD: &str = "usr/share/dbench/client.txt";
@@ -32,14 +32,14 @@ impl Rehearsal {
             .iter()
             .find(|file| !state.workdir.join(file).is_file())
         {
-            return Err(bad_input!("the plan's file {} is missing", file.display()));
+            refuse!("the plan's file {} is missing", file.display());
         }
         if plan.workloads.iter().any(|w| w.tool == Tool::Schbench)
             && !plan.files.iter().any(|file| file.ends_with("schbench"))
         {
-            return Err(bad_input!(
+            refuse!(
                 "Debian has no schbench; to rehearse it, list a static ppc64le build in `files`"
-            ));
+            );
         }
         let spec = |which| plan.stand_in(which).map(|name| Spec::new(&name));
         let (a, b) = (spec(Which::A)?, spec(Which::B)?);

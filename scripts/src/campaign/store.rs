@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::machine::Boot;
 use super::plan::{refuse, Plan, Which};
-use crate::{bad_input, host, report, results};
+use crate::{host, report, results};
 
 const STATE: &str = "state.json";
 
@@ -128,7 +128,7 @@ impl CampaignState {
 
     /// Names the next boot: its number and its side.
     pub fn next_name(&self) -> String {
-        format!("{:03}-{}", self.done + 1, self.order[self.done].letter())
+        format!("{:03}-{}", self.done + 1, self.order[self.done])
     }
 }
 

@@ -45,7 +45,7 @@ pub fn preview(state: &CampaignState, dir: &Path) -> Result<String> {
 
 pub fn progress(state: &CampaignState, dir: &Path) -> String {
     let (done, all) = (state.done, state.order.len());
-    let order: String = state.order.iter().map(|which| which.letter()).collect();
+    let order: String = state.order.iter().map(|which| which.to_string()).collect();
     let lines = [
         format!("Order: {} (seed {})", order.to_uppercase(), state.seed),
         format!("Done: {done} of {all}, in {}", dir.display()),
@@ -60,7 +60,7 @@ pub fn progress(state: &CampaignState, dir: &Path) -> String {
 pub fn comparison(state: &CampaignState, dir: &Path) -> Result<Comparison> {
     let plan = &state.plan;
     let side = |which: Which| -> Result<Side> {
-        let mut side = Side::load(&dir.join(which.letter()), None)?;
+        let mut side = Side::load(&dir.join(which.to_string()), None)?;
         side.label = plan.label(which);
         if state.rehearsal {
             side.label += &format!(", rehearsed on {}", plan.stand_in(which)?);

@@ -8,10 +8,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::build::{self, Catalog};
+use crate::host;
 use crate::measure::{self, Setup, WorkloadArgs};
 use crate::report::{steps, FigureArgs, Format};
 use crate::results::Results;
-use crate::{bad_input, host};
 
 #[derive(clap::Args)]
 pub struct AttributeArgs {
@@ -59,10 +59,10 @@ fn measure(args: &AttributeArgs) -> Result<Results> {
     points.sort_unstable();
     points.dedup();
     if points.len() < 2 || points.iter().any(|n| !(1..=series.len()).contains(n)) {
-        return Err(bad_input!(
+        refuse!(
             "--at needs two or more patch numbers from 1 to {}",
             series.len()
-        ));
+        );
     }
     let names: Vec<_> = points.into_iter().map(build::first_patches).collect();
     let specs = args.options.specs(&names)?;

@@ -7,7 +7,6 @@ use std::{fs, path::PathBuf, process::ExitCode};
 use anyhow::Result;
 
 use crate::{
-    bad_input,
     build::{
         install, package, package::PackageFormat, Config, Objects, Spec, Variant, KERNEL_HELP,
     },

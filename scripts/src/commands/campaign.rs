@@ -13,7 +13,7 @@ use anyhow::Result;
 use crate::campaign::store::{self, CampaignState, Phase};
 use crate::campaign::{binary, local, plan, plan::Plan, ready, rehearsal::Rehearsal, summary};
 use crate::compare::{Comparison, Format};
-use crate::{bad_input, host, report};
+use crate::{host, report};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("job").required(true))]
@@ -62,9 +62,7 @@ fn run_plan(path: &Path, args: &CampaignArgs) -> Result<Option<Comparison>> {
         return summary::comparison(&state, &dir).map(Some);
     } else if !args.yes && !args.qemu {
         if args.format != Format::Text {
-            return Err(bad_input!(
-                "--format is for the table, and the campaign has not finished"
-            ));
+            refuse!("--format is for the table, and the campaign has not finished");
         }
         return report::print(&summary::preview(&state, &dir)?).map(|()| None);
     }
@@ -74,7 +72,7 @@ fn run_plan(path: &Path, args: &CampaignArgs) -> Result<Option<Comparison>> {
     if rehearsal.is_none() {
         let obstacles = ready::obstacles(&state, &dir)?;
         if !obstacles.is_empty() {
-            return Err(bad_input!("{}", obstacles.join("\n")));
+            refuse!("{}", obstacles.join("\n"));
         }
     }
     let _lock = store::lock(&dir)?;

@@ -6,12 +6,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 
-use crate::{
-    build::Spec,
-    contention::Experiment,
-    host,
-    report::{Document, Format},
-};
+use crate::{build::Spec, contention::Experiment, host, report::Format};
 
 #[derive(clap::Args)]
 pub struct ContentionArgs {
@@ -36,7 +31,7 @@ pub fn main(args: ContentionArgs) -> Result<ExitCode> {
 
     let findings = args.experiment.run(&spec.build()?, dir)?;
 
-    let document = (findings.details().into_iter()).fold(findings.comparison()?, Document::table);
+    let document = findings.comparison()?.tables(findings.details());
     document.print(args.format)?;
     if !args.format.is_for_people() {
         for table in findings.details() {

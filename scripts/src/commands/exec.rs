@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::value_parser;
 
 use crate::{
-    bad_input, build,
+    build,
     guest::{Guest, Hardware, Machine, Mitigations, PolicyArgs, SessionArgs},
     guest::{DEFAULT_TIMEOUT, PROGRAMS},
     host,
@@ -85,7 +85,7 @@ pub fn main(args: ExecArgs) -> Result<ExitCode> {
     let policy = args.policy.open()?.unwrap_or_default();
     let session = args.session.open()?;
     if args.machine == Machine::Powernv && !session.get.is_empty() {
-        return Err(bad_input!("--get needs a terminal that only pseries has"));
+        refuse!("--get needs a terminal that only pseries has");
     }
 
     let kernel = args.variant.spec(&args.kernel)?.build()?;

@@ -11,8 +11,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::measure::{profile, CommandArgs, Event, Setup, WorkloadArgs};
 use crate::report::profile::{annotate, Costliest, ProfileDifference};
-use crate::report::{noise, Chart, Document, FigureArgs, Format, Grid};
-use crate::{bad_input, build, host};
+use crate::report::{noise, Chart, FigureArgs, Format, Grid};
+use crate::{build, host};
 
 const TOP: usize = 30;
 
@@ -77,15 +77,12 @@ fn event() -> impl TypedValueParser<Value = Event> {
 
 pub fn main(args: ProfileArgs) -> Result<ExitCode> {
     let [workload] = &args.workload.select(args.own.workload()?, "kill")?[..] else {
-        return Err(bad_input!("a profile is of one workload, not of a group"));
+        refuse!("a profile is of one workload, not of a group");
     };
     let names = Vec::from_iter([&args.a].into_iter().chain(&args.b));
     let specs = args.options.specs(&names)?;
     if specs.len() < names.len() {
-        return Err(bad_input!(
-            "A and B are both {}; name two kernels, or only one",
-            args.a
-        ));
+        refuse!("A and B are both {}; name two kernels, or only one", args.a);
     }
     let figures = args.figures.open()?;
     args.chart.as_deref().map(Chart::check_path).transpose()?;
@@ -138,7 +135,6 @@ pub fn main(args: ProfileArgs) -> Result<ExitCode> {
         functions => annotate(&measured, functions, args.by)?,
     };
     let warnings = noise::warnings(&Grid::new(&measured.totals)?, Some(&specs[0].kernel));
-    let document = warnings.into_iter().fold(document, Document::warning);
-    document.print(args.format)?;
+    document.warnings(warnings).print(args.format)?;
     Ok(ExitCode::SUCCESS)
 }

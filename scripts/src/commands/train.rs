@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use crate::build::{self, ProfileName, SampleProfile, KERNEL_HELP};
 use crate::measure::{training, CommandArgs, Setup, Workload, WorkloadArgs};
-use crate::{bad_input, host, report};
+use crate::{host, report};
 
 #[derive(clap::Args)]
 pub struct TrainArgs {
@@ -64,7 +64,7 @@ pub fn main(args: TrainArgs) -> Result<ExitCode> {
     let (set, path) = (args.set()?, &args.output);
     let unwritable = |err| bad_input!("cannot write {}: {err}", path.display());
     if path.exists() && !path.is_file() {
-        return Err(bad_input!("{} is not a regular file", path.display()));
+        refuse!("{} is not a regular file", path.display());
     }
     let dir = path.parent().unwrap_or(Path::new(""));
     let mut file = tempfile::Builder::new()

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::read::Reading;
-use super::words::{list, regex};
+use super::words::list;
 
 /// Clocks that put a boot within this many seconds of another's tell of the same one.
 const SAME_START: f64 = 3.0;

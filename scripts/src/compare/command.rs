@@ -12,8 +12,8 @@ use super::gate::Gate;
 use super::read::{Better, Pattern};
 use super::side::Side;
 use super::words::list;
+use crate::host;
 use crate::report::{Format, Threshold};
-use crate::{bad_input, host};
 
 #[derive(clap::Args)]
 pub struct CompareArgs {

@@ -10,7 +10,7 @@ use statrs::statistics::Statistics;
 use super::concerns::Concerns;
 use super::read::{CAVEATS, DOUBTS, UNDIRECTED};
 use super::side::Side;
-use super::words::{list, regex};
+use super::words::list;
 
 /// Conditions that describe the kernel, and so are meant to differ.
 const KERNEL: [&str; 11] = [

@@ -9,7 +9,7 @@ use super::difference::Difference;
 use super::environment::has_part;
 use super::read::{seconds_in, Better, UNDIRECTED};
 use super::side::Side;
-use super::words::{list, regex};
+use super::words::list;
 
 /// A run of fixed length takes as long on both sides, to within this many percent.
 const SAME_LENGTH: f64 = 5.0;

@@ -2,14 +2,14 @@
 
 //! Presents a comparison.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
+use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{json, Map};
 
 use super::comparison::Comparison;
 use super::difference::{Difference, Verdict};
+use crate::measure::estimate::Span;
 use crate::report::{self, Cell, Colour, Document, Format, Strip, Table};
 use crate::results::{Results, Row};
 
@@ -66,12 +66,9 @@ impl Difference {
     }
 
     fn boots_plot(&self, colours: &[Colour]) -> Strip {
-        let boots = || self.boots.iter().flatten().copied();
+        let Span { low, high } = Span::around(self.boots.concat());
         Strip {
-            ends: [
-                boots().fold(f64::MAX, f64::min),
-                boots().fold(f64::MIN, f64::max),
-            ],
+            ends: [low, high],
             lanes: colours.iter().copied().zip(self.boots.clone()).collect(),
             interval: None,
         }
@@ -89,13 +86,13 @@ impl Comparison {
 
     pub(crate) fn document(&self) -> Result<Document> {
         let [a, b] = &self.labels;
-        let document = Document::new("B against A")
+        Document::new("B against A")
+            .texts([format!("A: {a}"), format!("B: {b}")])
+            .warnings(&self.warnings)
+            .tables(self.tables())
+            .texts(self.notes())
             .sheet(self.sheet())
-            .data(&self.record())?;
-        let document = document.text(format!("A: {a}")).text(format!("B: {b}"));
-        let document = self.warnings.iter().fold(document, Document::warning);
-        let document = self.tables().into_iter().fold(document, Document::table);
-        Ok(self.notes().into_iter().fold(document, Document::text))
+            .data(&self.record())
     }
 
     /// How to read the table.
@@ -137,25 +134,21 @@ impl Comparison {
             .each_ref()
             .map(|label| label.split(' ').next().unwrap_or(label));
         let colours = Colour::of_kernels(&kernels);
-        let mut index = HashMap::new();
-        let mut tables = Vec::new();
+        let mut tables = IndexMap::new();
         for row in &self.rows {
-            let i = *index.entry(row.caption()).or_insert(tables.len());
-            if i == tables.len() {
-                let plots = ["delta and interval, %", "each boot: A above, B below"];
-                tables.push(Table {
-                    plots: plots.map(|heading| (heading.into(), Vec::new())).into(),
-                    ..Table::new(["", "A", "B", "delta", "95% interval", "verdict"])
-                        .title(row.caption())
-                });
-            }
+            let plots = ["delta and interval, %", "each boot: A above, B below"];
+            let table = tables.entry(row.caption()).or_insert_with(|| Table {
+                plots: plots.map(|heading| (heading.into(), Vec::new())).into(),
+                ..Table::new(["", "A", "B", "delta", "95% interval", "verdict"])
+                    .title(row.caption())
+            });
             let same = row.exact && row.a == row.b;
             let verdict = match (same, row.has_direction) {
                 (true, _) => "the same",
                 (_, false) => "none",
                 _ => row.verdict.word(),
             };
-            tables[i].row([
+            table.row([
                 row.name.as_str().into(),
                 row.a.into(),
                 row.b.into(),
@@ -163,10 +156,10 @@ impl Comparison {
                 row.interval(),
                 verdict.into(),
             ]);
-            tables[i].plots[0].1.push(row.delta_plot(reach));
-            tables[i].plots[1].1.push(row.boots_plot(&colours));
+            table.plots[0].1.push(row.delta_plot(reach));
+            table.plots[1].1.push(row.boots_plot(&colours));
         }
-        tables
+        tables.into_values().collect()
     }
 
     fn sheet(&self) -> Table {
@@ -207,15 +200,9 @@ impl Comparison {
                 });
             }
         }
-        let mut environment = Map::new();
-        environment.insert(
-            "kernels".into(),
-            json!({"A": self.labels[0], "B": self.labels[1]}),
-        );
-        environment.extend(
-            self.emulated
-                .map(|emulated| ("emulated".into(), emulated.into())),
-        );
+        let kernels = json!({"A": self.labels[0], "B": self.labels[1]});
+        let mut environment = Map::from_iter([("kernels".into(), kernels)]);
+        environment.extend((self.emulated).map(|it| ("emulated".into(), it.into())));
         ComparisonRecord {
             results: Results::new(environment, rows),
             comparisons: &self.rows,

@@ -1,19 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Matches text, and shortens it for messages and names.
+//! Shortens text for messages and names.
 
 use crate::host::{elide, Key};
-
-/// A regular expression that is compiled once.
-macro_rules! regex {
-    ($pattern:expr) => {{
-        static REGEX: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            regex::Regex::new($pattern).expect("a constant pattern is valid")
-        });
-        &*REGEX
-    }};
-}
-pub(super) use regex;
 
 /// Lists a few names for a message.
 pub fn list<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {

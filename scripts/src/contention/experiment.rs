@@ -13,7 +13,6 @@ use clap::{value_parser, ValueEnum};
 
 use super::{findings::Findings, hypervisor, Load, Round, Rule};
 use crate::{
-    bad_input,
     build::Kernel,
     host, measure, report,
     results::{Results, Row},
@@ -47,19 +46,19 @@ impl Experiment {
     pub fn prepare(&self, dir: &Path) -> Result<()> {
         let (cpus, host_cpus) = (self.cpus, host::jobs());
         if 2 * cpus as usize <= host_cpus {
-            return Err(bad_input!(
+            refuse!(
                 "two guests of {cpus} CPUs do not overcommit {host_cpus}; raise --cpus, or run the \
                  lab under `taskset -c 0,1`"
-            ));
+            );
         }
         hypervisor::check_host()?;
 
-        let sides = Vec::from_iter(self.rules().iter().map(|rule| dir.join(rule.name())));
+        let sides = Vec::from_iter(self.rules().iter().map(|rule| dir.join(rule.to_string())));
         let used =
             |side: &&PathBuf| fs::read_dir(side).is_ok_and(|mut files| files.next().is_some());
         if let Some(side) = sides.iter().find(used) {
             let side = side.display();
-            return Err(bad_input!("{side} is not empty; choose another --dir"));
+            refuse!("{side} is not empty; choose another --dir");
         }
         let made = sides.iter().try_for_each(fs::create_dir_all);
         made.map_err(|err| bad_input!("cannot write to {}: {err}", dir.display()))
@@ -69,9 +68,7 @@ impl Experiment {
     pub fn run(&self, kernel: &Kernel, dir: &Path) -> Result<Findings> {
         if !kernel.enabled("PARAVIRT_CPUS") || kernel.is_binary() {
             let name = &kernel.name;
-            return Err(bad_input!(
-                "{name} cannot load the policy; use steal or steal-only"
-            ));
+            refuse!("{name} cannot load the policy; use steal or steal-only");
         }
         let mut loads = Load::value_variants().to_vec();
         loads.retain(|load| self.load.is_empty() || self.load.contains(load));
@@ -96,7 +93,7 @@ impl Experiment {
             for rule in &rules {
                 let own = rows.iter().filter(|row| row.kernel == rule.label());
                 let results = Results::new(environment.clone(), own.cloned().collect());
-                let file = dir.join(rule.name()).join(format!("{boot:03}.json"));
+                let file = dir.join(rule.to_string()).join(format!("{boot:03}.json"));
                 fs::write(file, report::json(&results)?)?;
             }
             all.extend(rows);

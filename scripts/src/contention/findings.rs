@@ -52,7 +52,7 @@ impl Findings {
     /// `dir` holds the same rows, a file for each boot.
     pub(super) fn new(dir: &Path, rows: Vec<Row>) -> Result<Self> {
         let side = |rule: Rule| -> Result<_> {
-            let (label, side) = (rule.label(), Side::load(&dir.join(rule.name()), None)?);
+            let (label, side) = (rule.label(), Side::load(&dir.join(rule.to_string()), None)?);
             Ok(Side { label, ..side })
         };
         let (off, on) = (side(Rule::Off)?, side(Rule::On)?);
@@ -97,7 +97,7 @@ impl Findings {
                 };
                 let plain = rate(Rule::Plain).filter(|_| rule == Rule::On);
                 let kept = plain.and_then(|plain| gain_kept(&own, &plain));
-                let mut row = vec![format!("{load}, {}", rule.name()).into()];
+                let mut row = vec![format!("{load}, {rule}").into()];
                 row.extend([cells(&own), cells(&time)].into_iter().flatten());
                 row.push(kept.map(|kept| Cell::fixed(kept, 0)).into());
                 table.row(row);

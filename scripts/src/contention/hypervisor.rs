@@ -15,7 +15,7 @@ use std::{
 
 use anyhow::{ensure, Context, Result};
 
-use crate::{bad_input, build::Kernel, guest::Guest, measure};
+use crate::{build::Kernel, guest::Guest, measure};
 
 const MEMORY_MIB: u64 = 1024;
 

@@ -34,7 +34,8 @@ const LAP: &str = "lap";
 const TRIAL_AND_WAIT_SECONDS: f64 = 20.0;
 
 /// How the measured guests choose their cores.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, derive_more::Display)]
+#[display(rename_all = "lowercase")]
 pub enum Rule {
     Off,
     On,
@@ -43,16 +44,8 @@ pub enum Rule {
 }
 
 impl Rule {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Off => "off",
-            Self::On => "on",
-            Self::Plain => "plain",
-        }
-    }
-
     pub fn label(self) -> String {
-        format!("policy {}", self.name())
+        format!("policy {self}")
     }
 
     fn setup(self) -> &'static str {

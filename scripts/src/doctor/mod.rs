@@ -7,9 +7,10 @@ mod packages;
 pub mod preempt;
 mod tools;
 
-use std::{fs, path::Path, process::Command};
+use std::{path::Path, process::Command};
 
 use anyhow::Result;
+use indexmap::IndexMap;
 
 use crate::{
     build, host,
@@ -55,11 +56,7 @@ pub fn checks() -> Result<Vec<Check>> {
 }
 
 fn machine() -> Result<Vec<Check>> {
-    let release = fs::read_to_string("/etc/os-release").unwrap_or_default();
-    let system = release
-        .lines()
-        .find_map(|line| line.strip_prefix("PRETTY_NAME="));
-    let system = system.unwrap_or("Linux").trim_matches('"');
+    let system = &host::System::get().name;
     let cache = host::cache_location()?;
     let built = build::count_cached(&cache);
     let space = match free_gib(&cache) {
@@ -83,31 +80,24 @@ fn machine() -> Result<Vec<Check>> {
 fn free_gib(path: &Path) -> Option<u64> {
     let existing = path.ancestors().find(|dir| dir.exists())?;
     let said = host::output(Command::new("df").arg("-Pk").arg(existing)).ok()?;
-    let kib: u64 = said
-        .lines()
-        .nth(1)?
-        .split_whitespace()
-        .nth(3)?
-        .parse()
-        .ok()?;
-    Some(kib >> 20)
+    let kib = said.lines().nth(1)?.split_whitespace().nth(3)?;
+    Some(kib.parse::<u64>().ok()? >> 20)
 }
 
 /// People get the warnings below the table, and programs get them in a column.
 pub fn table(checks: &[Check], format: Format) -> Table {
     let columns = if format.is_for_people() { 2 } else { 3 };
     let mut table = Table::new(["check", "value", "warning"].into_iter().take(columns));
-    let mut notes: Vec<(Vec<&str>, &str)> = Vec::new();
+    let mut notes = IndexMap::<_, Vec<&str>>::new();
     for check in checks {
         let warning = check.warning.as_deref();
         let cells = [Some(&*check.name), Some(&check.value), warning];
         table.row(cells.into_iter().take(columns).map(Cell::from));
-        match notes.iter_mut().find(|(_, text)| Some(*text) == warning) {
-            Some((names, _)) => names.push(&check.name),
-            None => notes.extend(warning.map(|text| (vec![&*check.name], text))),
+        if let Some(text) = warning {
+            notes.entry(text).or_default().push(&check.name);
         }
     }
-    for (names, text) in notes {
+    for (text, names) in notes {
         table.note(format!("{}: {text}", names.join(", ")));
     }
     table

@@ -2,37 +2,24 @@
 
 //! Reads a guest's console, line by line.
 
-use std::sync::LazyLock;
-
-use regex::{Regex, RegexSet};
+use regex::RegexSet;
 
 const EXCERPT_LINES: usize = 16;
 const TAINT_WARN: u64 = 1 << 9;
 
-static PANIC: LazyLock<Regex> = LazyLock::new(|| {
-    let signs = [
-        "Kernel panic",
-        r"\bOops: ",
-        "kernel BUG at",
-        "BUG: (Kernel NULL|Unable to handle)",
-        "Bad kernel stack pointer",
-        "rust_kernel: panicked",
-    ];
-    Regex::new(&signs.join("|")).unwrap()
-});
+const PANIC: &str = concat!(
+    r"Kernel panic|\bOops: |kernel BUG at|BUG: (Kernel NULL|Unable to handle)|",
+    "Bad kernel stack pointer|rust_kernel: panicked",
+);
 
-static WARNING: LazyLock<Regex> = LazyLock::new(|| {
-    let signs = [
-        r"\b(WARNING|BUG|UBSAN): ",
-        r"\bINFO: .*(stall|blocked for more|non-static key)",
-        "(?i:hard lockup)",
-        "exited with (preempt_count|irqs disabled)",
-        "entered softirq .* with preempt_count",
-        "Initramfs unpacking failed",
-        "invoked oom-killer",
-    ];
-    Regex::new(&signs.join("|")).unwrap()
-});
+const WARNING: &str = concat!(
+    r"\b(WARNING|BUG|UBSAN): |\bINFO: .*(stall|blocked for more|non-static key)|(?i:hard lockup)|",
+    "exited with (preempt_count|irqs disabled)|entered softirq .* with preempt_count|",
+    "Initramfs unpacking failed|invoked oom-killer",
+);
+
+/// How the lines of a register dump start.
+const DUMP: &str = r"GPR\d\d:|REGS:|MSR:|CFAR:|NIP:|Hardware name:|Code:|Tainted:|Modules l";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Trouble {
@@ -79,11 +66,11 @@ impl Console {
                 }
                 _ => Some(Trouble::Died),
             }
-        } else if PANIC.is_match(line) {
+        } else if regex!(PANIC).is_match(line) {
             Some(Trouble::Panic)
         } else {
             // QEMU's NVRAM starts out blank.
-            let warning = WARNING.is_match(line) && !line.contains("nvram corruption");
+            let warning = regex!(WARNING).is_match(line) && !line.contains("nvram corruption");
             warning.then_some(Trouble::Warning)
         };
         match (kind, &mut self.trouble) {
@@ -102,19 +89,10 @@ impl Console {
 
     /// Returns the report that starts at line `first`, without its register dump.
     pub fn excerpt(&self, first: usize) -> Vec<String> {
-        static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-            let starts = r"GPR\d\d:|REGS:|MSR:|CFAR:|NIP:|Hardware name:|Code:|Tainted:|Modules l";
-            Regex::new(&format!(r"^(\[[^\]]*\])* ?({starts}|$)")).unwrap()
-        });
-        let rest = self.lines[first..]
-            .iter()
-            .filter(|line| !NOISE.is_match(line));
-        let mut lines: Vec<_> = rest.clone().take(EXCERPT_LINES).cloned().collect();
-        lines.extend(
-            rest.skip(EXCERPT_LINES)
-                .find(|l| l.contains("Kernel panic"))
-                .cloned(),
-        );
+        let noise = regex!(&format!(r"^(\[[^\]]*\])* ?({DUMP}|$)"));
+        let mut rest = (self.lines[first..].iter()).filter(|line| !noise.is_match(line));
+        let mut lines = Vec::from_iter(rest.by_ref().take(EXCERPT_LINES).cloned());
+        lines.extend(rest.find(|line| line.contains("Kernel panic")).cloned());
         lines
     }
 }

@@ -14,7 +14,7 @@ use anyhow::Result;
 use walkdir::WalkDir;
 
 use super::{elf, packages::Packages, programs};
-use crate::{bad_input, host};
+use crate::host;
 
 /// The most that one file or directory put into a guest may hold.
 const LIMIT_MIB: u64 = 256;

@@ -28,6 +28,7 @@ use std::{
 };
 
 use anyhow::Result;
+use derive_setters::Setters;
 
 pub use options::{PolicyArgs, SessionArgs};
 pub use outcome::{Failure, Output};
@@ -66,7 +67,8 @@ pub trait Observer: Send + Sync {
 }
 
 /// One boot: the machine, the files in it, and the job.
-#[derive(Clone)]
+#[derive(Clone, Setters)]
+#[setters(generate = false)]
 pub struct Guest {
     kernel: Kernel,
     second_kernel: Option<Kernel>,
@@ -76,13 +78,18 @@ pub struct Guest {
     files: Vec<(PathBuf, Content)>,
     /// Lists of packages, and the programs to take from each.
     programs: Vec<(Vec<String>, Vec<String>)>,
+    /// Whether to provide `/preempt_bench.ko`, and `/steal_policy.ko` if the kernel can load it.
+    /// Neither is loaded for the job.
+    #[setters(generate)]
     module: bool,
+    #[setters(generate)]
     selinux: bool,
+    #[setters(generate)]
     policy: Policy,
     session: Session,
-
+    #[setters(generate)]
     hardware: Hardware,
-
+    #[setters(generate)]
     timeout: Duration,
     expected: Vec<String>,
     triggers: Vec<(String, watch::Action)>,
@@ -120,6 +127,11 @@ impl Guest {
     /// Boots the guest. A panic, a warning or a hang is an error that holds a [`Failure`].
     pub fn run(self) -> Result<Output> {
         watch::run(&self)
+    }
+
+    /// Boots the guest, whose job must succeed, and returns its standard output.
+    pub fn printed(self) -> Result<String> {
+        Ok(self.run()?.success()?.text())
     }
 
     /// Stands for the kernel, the machine and every file in it.
@@ -173,23 +185,6 @@ impl Guest {
         self
     }
 
-    /// Whether to provide `/preempt_bench.ko`, and `/steal_policy.ko` if the kernel can load it.
-    /// Neither is loaded for the job.
-    pub fn module(mut self, wanted: bool) -> Self {
-        self.module = wanted;
-        self
-    }
-
-    pub fn selinux(mut self, enforcing: bool) -> Self {
-        self.selinux = enforcing;
-        self
-    }
-
-    pub fn policy(mut self, policy: Policy) -> Self {
-        self.policy = policy;
-        self
-    }
-
     /// Sets what happens before and after the job.
     pub fn session(mut self, session: Session) -> Self {
         if session.sched.is_some() {
@@ -220,46 +215,6 @@ impl Guest {
         self.programs(&["kexec"])
             .memory(1024)
             .cmdline("crashkernel=384M")
-    }
-
-    /// Sets the whole machine, in place of all that was said of it before.
-    pub fn hardware(mut self, hardware: Hardware) -> Self {
-        self.hardware = hardware;
-        self
-    }
-
-    pub fn machine(mut self, machine: Machine) -> Self {
-        self.hardware.machine = machine;
-        self
-    }
-
-    /// Sets the CPU model, such as `power9`.
-    pub fn cpu(mut self, model: impl Into<String>) -> Self {
-        self.hardware.cpu = model.into();
-        self
-    }
-
-    pub fn mitigations(mut self, mitigations: Mitigations) -> Self {
-        self.hardware.mitigations = mitigations;
-        self
-    }
-
-    /// Sets the number of logical CPUs. They run in parallel unless instructions are counted.
-    pub fn cpus(mut self, count: u32) -> Self {
-        self.hardware.cpus = count;
-        self
-    }
-
-    /// Sets how many of the CPUs share a core.
-    pub fn threads(mut self, count: u32) -> Self {
-        self.hardware.threads = count;
-        self
-    }
-
-    /// Sets the least memory, in MiB. Large files get more.
-    pub fn memory(mut self, mib: u64) -> Self {
-        self.hardware.memory = mib;
-        self
     }
 
     pub fn hash_mmu(self) -> Self {
@@ -333,11 +288,6 @@ impl Guest {
 
     pub fn observer(mut self, observer: Arc<dyn Observer>) -> Self {
         self.observer = Some(observer);
-        self
-    }
-
-    pub fn timeout(mut self, limit: Duration) -> Self {
-        self.timeout = limit;
         self
     }
 

@@ -12,7 +12,6 @@ use super::{
     policy::Policy,
     session::Session,
 };
-use crate::bad_input;
 
 #[derive(clap::Args)]
 #[group(requires = "command")]
@@ -59,10 +58,10 @@ impl SessionArgs {
         };
         check_files(&self.put, &packages)?;
         if let Some(name) = (self.get.iter()).find(|name| name.is_empty() || name.contains('\n')) {
-            return Err(bad_input!("--get cannot bring back {name:?}"));
+            refuse!("--get cannot bring back {name:?}");
         }
         if self.get_into.ancestors().any(|dir| dir.is_file()) && !self.get.is_empty() {
-            return Err(bad_input!("{} is not a directory", self.get_into.display()));
+            refuse!("{} is not a directory", self.get_into.display());
         }
         let script = |text: &Option<String>| text.as_ref().map(|text| text.replace("\r\n", "\n"));
         Ok(Session {

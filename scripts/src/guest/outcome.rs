@@ -2,9 +2,10 @@
 
 //! What comes of a boot.
 
-use std::{collections::BTreeSet, fmt, path::PathBuf};
+use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::Result;
+use derive_more::{Display, Error};
 
 #[derive(Clone, Debug, Default)]
 pub struct Output {
@@ -28,10 +29,9 @@ impl Output {
 
     /// Returns a sentence for each different access that SELinux refused.
     pub fn denials(&self) -> Vec<String> {
-        let pattern =
+        const DENIAL: &str =
             r"avc: +denied +(\{.*\}) for +pid=\d+ (.*?)( ino=\d+)? (scontext.*) permissive=0";
-        let pattern = regex::Regex::new(pattern).expect("the pattern is valid");
-        let found = pattern.captures_iter(&self.console);
+        let found = regex!(DENIAL).captures_iter(&self.console);
         let denials = found.map(|it| format!("SELinux denied {} to {} {}", &it[1], &it[2], &it[4]));
         Vec::from_iter(BTreeSet::from_iter(denials))
     }
@@ -59,16 +59,8 @@ impl Output {
 }
 
 /// The error of a guest that went wrong, as against one that the lab could not set up.
-#[derive(Debug)]
-pub struct Failure(String);
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Failure {}
+#[derive(Debug, Display, Error)]
+pub struct Failure(#[error(not(source))] String);
 
 pub(super) fn last_lines(text: &str) -> Vec<String> {
     let lines: Vec<_> = text

@@ -10,7 +10,7 @@ use std::{
 use anyhow::Result;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{bad_input, host};
+use crate::host;
 
 /// The most that packages may add to a guest.
 const LIMIT_MIB: u64 = 512;
@@ -66,10 +66,10 @@ impl Packages {
                 let entry = entry?;
                 size += fs::symlink_metadata(entry.path())?.len();
                 if size > LIMIT_MIB << 20 {
-                    return Err(bad_input!(
+                    refuse!(
                         "with its dependencies, {} is larger than the limit of {LIMIT_MIB} MiB",
                         self.names.join(", ")
-                    ));
+                    );
                 }
                 found.extend((entry.path() != root).then_some(entry));
             }

@@ -9,9 +9,10 @@ use std::{
 };
 
 use anyhow::Result;
+use derive_setters::Setters;
 
 use super::Machine;
-use crate::{bad_input, build::Config, host};
+use crate::{build::Config, host};
 
 /// Which speculation defences the guest runs. QEMU asks for POWER9's, whatever its CPU.
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -32,14 +33,25 @@ impl Mitigations {
     }
 }
 
-/// The emulated machine.
-#[derive(Clone, Debug)]
+/// The emulated machine. [`super::Guest`] has a method to set each of the first fields.
+#[derive(Clone, Debug, Setters)]
+#[setters(generate = false)]
+#[setters(generate_delegates(ty = "super::Guest", field = "hardware"))]
 pub struct Hardware {
+    #[setters(generate)]
     pub machine: Machine,
+    #[setters(generate, into)]
     pub cpu: String,
+    #[setters(generate)]
     pub mitigations: Mitigations,
+    /// Logical CPUs. They run in parallel unless instructions are counted.
+    #[setters(generate)]
     pub cpus: u32,
+    /// How many of them share a core.
+    #[setters(generate)]
     pub threads: u32,
+    /// The least memory, in MiB. Large files get more.
+    #[setters(generate)]
     pub memory: u64,
     pub icount: bool,
     /// Under `icount`, an instruction takes 2 to this power nanoseconds.
@@ -90,12 +102,10 @@ impl Hardware {
     pub fn check(&self) -> Result<()> {
         let Self { cpus, threads, .. } = *self;
         if !threads.is_power_of_two() || threads > 8 {
-            return Err(bad_input!("a core has 1, 2, 4 or 8 threads, not {threads}"));
+            refuse!("a core has 1, 2, 4 or 8 threads, not {threads}");
         }
         if cpus == 0 || cpus % threads != 0 {
-            return Err(bad_input!(
-                "{cpus} CPUs do not make whole cores of {threads} threads"
-            ));
+            refuse!("{cpus} CPUs do not make whole cores of {threads} threads");
         }
         Ok(())
     }
@@ -104,14 +114,12 @@ impl Hardware {
     pub fn check_kernel(&self, name: &str, config: &Config) -> Result<()> {
         let limit = config.get("NR_CPUS").parse().unwrap_or(1);
         if self.cpus > limit {
-            return Err(bad_input!("{name} is built for at most {limit} CPUs"));
+            refuse!("{name} is built for at most {limit} CPUs");
         }
         let generation = |cpu: &str| cpu.strip_prefix("power")?.parse::<u32>().ok();
         let target = config.string("TARGET_CPU");
         if generation(&self.cpu).is_some_and(|cpu| Some(cpu) < generation(target)) {
-            return Err(bad_input!(
-                "{name} is built for {target} and later; the debug flavor runs on power8"
-            ));
+            refuse!("{name} is built for {target} and later; the debug flavor runs on power8");
         }
         let platform = match self.machine {
             Machine::Pseries => ["PPC_PSERIES", "HVC_CONSOLE"],
@@ -119,9 +127,9 @@ impl Hardware {
         };
         let mut needed = platform.into_iter().chain(["BLK_DEV_INITRD", "BINFMT_ELF"]);
         if let Some(symbol) = needed.find(|symbol| config.get(symbol) != "y") {
-            return Err(bad_input!(
+            refuse!(
                 "{name} lacks CONFIG_{symbol}=y, which this guest needs; the debug flavor has it"
-            ));
+            );
         }
         Ok(())
     }

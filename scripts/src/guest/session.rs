@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::packages::Packages;
-use crate::{bad_input, host};
+use crate::host;
 
 /// The job's status if a step other than the job itself failed.
 pub const SESSION_FAILED: i32 = 125;

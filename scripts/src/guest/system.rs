@@ -11,7 +11,7 @@ use super::{
     policy::{FileContexts, Policy},
     programs, Content, Guest, Machine,
 };
-use crate::{bad_input, build::Kernel, host};
+use crate::{build::Kernel, host};
 
 /// What the kernel and `/init` create, and a confined program may use.
 const CREATED: [(&str, u32); 8] = [
@@ -79,10 +79,10 @@ fn assemble(guest: &Guest, kernel: &Kernel) -> Result<Image> {
 
 fn add_system(image: &mut Image, guest: &Guest, kernel: &Kernel) -> Result<()> {
     if !kernel.enabled("CPU_LITTLE_ENDIAN") {
-        return Err(bad_input!(
+        refuse!(
             "{} is big-endian, and the guest's programs are little-endian",
             kernel.name
-        ));
+        );
     }
     for dir in ["/dev", "/proc", "/run", "/sys", WORK] {
         image.add(dir, DIRECTORY, []);

@@ -12,7 +12,6 @@ use fs_err as fs;
 use walkdir::WalkDir;
 
 use super::Key;
-use crate::bad_input;
 
 const CARRIED: &[&str] = &include!("carried.in");
 

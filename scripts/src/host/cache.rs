@@ -16,7 +16,6 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::{note, usage::Usage};
-use crate::bad_input;
 
 const LOG_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -34,10 +33,10 @@ pub fn cache_location() -> Result<PathBuf> {
     let dir = dir.canonicalize().or_else(|_| std::path::absolute(dir))?;
     let plain = |c: char| c.is_alphanumeric() || "/._-+@".contains(c);
     if !dir.to_string_lossy().chars().all(plain) {
-        return Err(bad_input!(
+        refuse!(
             "kbuild cannot work under {dir:?}; set PACA_LAB_CACHE to a path made of \
              letters, digits and /._-+@"
-        ));
+        );
     }
     Ok(dir)
 }

@@ -17,7 +17,6 @@ use super::{
     tools::{key, multiarch},
     System, Tools,
 };
-use crate::bad_input;
 
 const BINDGEN_VERSION: &str = "0.73.2";
 
@@ -193,9 +192,7 @@ impl Group {
         if let Some(path) = qemu.filter(|_| self.name == Self::QEMU.name) {
             let path = std::path::absolute(path)?;
             if !path.is_file() || !path.ends_with(self.programs[0]) {
-                return Err(bad_input!(
-                    "PACA_LAB_QEMU is {path:?}, which is not a file named qemu-system-ppc64"
-                ));
+                refuse!("PACA_LAB_QEMU is {path:?}, which is not a file named qemu-system-ppc64");
             }
             let bin = path.with_file_name("");
             return Ok(Some(Tools {

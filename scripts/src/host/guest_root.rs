@@ -43,10 +43,9 @@ pub fn guest_root(packages: &[&str]) -> Result<PathBuf> {
 
 /// A package that apt does not know is the user's to correct.
 fn name_missing(err: anyhow::Error) -> anyhow::Error {
-    let pattern = r"(?:Unable to locate package |E: Package ')([a-z0-9+.-]+)";
-    let pattern = regex::Regex::new(pattern).expect("the pattern is valid");
+    let pattern = regex!(r"(?:Unable to locate package |E: Package ')([a-z0-9+.-]+)");
     match pattern.captures(&format!("{err:#}")) {
-        Some(found) => crate::bad_input!("Debian 12 has no package {} for ppc64el", &found[1]),
+        Some(found) => bad_input!("Debian 12 has no package {} for ppc64el", &found[1]),
         None => err,
     }
 }

@@ -7,13 +7,12 @@ use std::{
     os::unix::process::CommandExt,
     path::Path,
     process::{Command, Stdio},
-    sync::{mpsc, LazyLock},
+    sync::mpsc,
     thread,
     time::Duration,
 };
 
 use anyhow::{bail, Context, Result};
-use regex::Regex;
 
 use super::{job::ProcessGroup, Progress};
 
@@ -124,10 +123,8 @@ fn cannot_run(command: &Command) -> String {
 
 /// Picks the lines from the first error on, or else the last ones.
 fn decisive(lines: &[String]) -> &[String] {
-    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\berror(\[\w+\])?:|^E: |undefined reference|\*\*\* ").unwrap()
-    });
-    let first = lines.iter().position(|line| ERROR.is_match(line));
+    let error = regex!(r"(?i)\berror(\[\w+\])?:|^E: |undefined reference|\*\*\* ");
+    let first = lines.iter().position(|line| error.is_match(line));
     let rest = &lines[first.unwrap_or(lines.len().saturating_sub(SHOWN_LINES))..];
     &rest[..rest.len().min(SHOWN_LINES)]
 }

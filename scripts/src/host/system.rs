@@ -17,6 +17,8 @@ pub enum Family {
 #[derive(Debug, PartialEq)]
 pub struct System {
     pub family: Family,
+    /// For people.
+    pub name: String,
     /// Such as `debian` or `ubuntu`.
     pub id: String,
     /// Such as `bookworm`; empty if it has none.
@@ -46,6 +48,10 @@ impl System {
         });
         Self {
             family: family.unwrap_or(Family::Other),
+            name: fields
+                .get("PRETTY_NAME")
+                .map_or("Linux", |_| field("PRETTY_NAME"))
+                .to_owned(),
             id: field("ID").to_owned(),
             codename: field("VERSION_CODENAME").to_owned(),
         }

@@ -14,8 +14,6 @@ use std::{
 use anyhow::Result;
 use flate2::read::MultiGzDecoder;
 
-use crate::bad_input;
-
 const LIMIT_MIB: u64 = 16;
 
 /// Reads a text file in UTF-8, or in UTF-16 with a byte-order mark, and gives it plain newlines.

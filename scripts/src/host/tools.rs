@@ -49,7 +49,7 @@ pub struct Tools {
 impl Tools {
     /// Makes the packages that are unpacked in `root` ready to run.
     pub(super) fn set_up(&self, purpose: Purpose, programs: &[&str]) -> Result<()> {
-        self.mend_links()?;
+        self.fix_links()?;
         self.write_scripts(purpose, programs)
     }
 
@@ -101,7 +101,7 @@ impl Tools {
     }
 
     /// Points each symbolic link at its target here, or at the host's if that was not fetched.
-    fn mend_links(&self) -> Result<()> {
+    fn fix_links(&self) -> Result<()> {
         for entry in WalkDir::new(&self.root) {
             let entry = entry?;
             if !entry.path_is_symlink() {

@@ -2,9 +2,8 @@
 
 //! Versions of programs, which compare as numbers.
 
-use std::fmt;
-
-#[derive(Clone, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Debug, PartialEq, PartialOrd, derive_more::Display)]
+#[display("{text}")]
 pub struct Version {
     numbers: Vec<u32>,
     text: String,
@@ -20,12 +19,6 @@ impl Version {
             let text = word.to_owned();
             (numbers.len() > 1).then_some(Self { numbers, text })
         })
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
     }
 }
 

@@ -8,7 +8,6 @@ use anyhow::Result;
 use clap::value_parser;
 
 use super::workload::{Work, Workload};
-use crate::bad_input;
 use crate::build::{self, Spec};
 use crate::guest::{PolicyArgs, Sched, SessionArgs};
 
@@ -84,7 +83,7 @@ impl WorkloadArgs {
     pub fn adjust(&self, mut workloads: Vec<Workload>) -> Result<Vec<Workload>> {
         if !self.processes.is_empty() {
             if workloads.iter().all(|w| w.processes.is_none()) {
-                return Err(bad_input!("--processes is for kill-all and stress-ng"));
+                refuse!("--processes is for kill-all and stress-ng");
             }
             let sweep = |w| {
                 self.processes
@@ -103,10 +102,10 @@ impl WorkloadArgs {
             }
             if self.sched.is_some() {
                 if matches!(workload.work, Work::Path(_) | Work::Program(..)) {
-                    return Err(bad_input!(
+                    refuse!(
                         "--sched is for a command or an application, and {} sets its own class",
                         workload.name
-                    ));
+                    );
                 }
                 workload.session.sched = self.sched;
             }

@@ -15,7 +15,7 @@ use super::setup::Setup;
 use super::workload::Workload;
 use crate::build::Kernel;
 use crate::guest::{Guest, Output};
-use crate::{bad_input, host};
+use crate::host;
 
 const COUNTS: &str = "counts.jsonl";
 const PRINTED: &str = "printed";
@@ -126,10 +126,10 @@ impl<'a> Counter<'a> {
 
     fn boot(&self, guest: Guest, dir: &Path) -> Result<Output> {
         if !self.kernel.enabled("CPU_LITTLE_ENDIAN") {
-            return Err(bad_input!(
+            refuse!(
                 "{} is big endian here, and only little-endian kernels can be counted",
                 self.kernel.name
-            ));
+            );
         }
         let arguments = plugin::arguments(self.kernel, &dir.join(COUNTS), self.profile)?;
         guest.icount().plugin(plugin::compile()?, arguments).run()

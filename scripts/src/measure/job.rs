@@ -9,7 +9,6 @@ use anyhow::Result;
 use super::driver::DRIVER;
 use super::setup::Setup;
 use super::workload::{Work, Workload};
-use crate::bad_input;
 use crate::build::Kernel;
 use crate::guest::{Guest, Output, Policy, SESSION_FAILED};
 
@@ -101,14 +100,14 @@ impl<'a> Job<'a> {
         errors.extend(denials);
         let output = match (output.status, &first.work) {
             (2, Work::Path(_) | Work::Program(..)) | (SESSION_FAILED, Work::Command(_)) => {
-                return Err(bad_input!("{}", errors.trim()))
+                refuse!("{}", errors.trim())
             }
             (126 | 127, Work::Command(_)) => {
-                return Err(bad_input!(
+                refuse!(
                     "the guest cannot run the command ({}); --put adds a script or a ppc64le \
                      program, and --package one of Debian's",
                     (output.text() + &errors).trim()
-                ))
+                )
             }
             _ => output.success()?,
         };

@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 
 use super::symbols::Symbols;
-use crate::{bad_input, build::Kernel, guest::escape, host};
+use crate::{build::Kernel, guest::escape, host};
 
 const SOURCE: &str = "scripts/plugin";
 
@@ -37,10 +37,10 @@ pub fn compile() -> Result<PathBuf> {
 pub fn arguments(kernel: &Kernel, out: &Path, profile: bool) -> Result<String> {
     let symbols = Symbols::read(&kernel.vmlinux)?;
     if symbols.starts().next().is_none() {
-        return Err(bad_input!(
+        refuse!(
             "{} has no symbols, so its tick cannot be left out; add +map=System.map",
             kernel.name
-        ));
+        );
     }
     let mut arguments = format!("out={}", escape(out));
     let tick = ["tick_nohz_handler", "tick_handle_periodic"];

@@ -2,6 +2,8 @@
 
 //! The rows that sum up a kernel's costs.
 
+use statrs::statistics::Statistics;
+
 use super::workload;
 use crate::results::{Row, INSTRUCTIONS};
 
@@ -13,11 +15,10 @@ pub const TEXT: &str = "text";
 /// such rows is the geometric mean of the ratios.
 pub fn geometric_mean(rows: &[Row]) -> Option<Row> {
     let general = rows.iter().filter(|row| workload::is_general(&row.name));
-    let logs: Vec<f64> = general.clone().map(|row| row.value.ln()).collect();
-    let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
+    let mean = general.clone().map(|row| row.value).geometric_mean();
     let exact = general.clone().all(|row| row.exact == Some(true));
     let row = Row::new(&rows.first()?.kernel, MEAN, mean, INSTRUCTIONS).with_exact(exact);
-    (logs.len() > 1).then(|| row.with_members(general.map(|row| row.name.as_str())))
+    (general.clone().count() > 1).then(|| row.with_members(general.map(|row| row.name.as_str())))
 }
 
 /// One kernel's figures, to show while the others are still to come.

@@ -34,7 +34,7 @@ fn module(setting: &Setting, waker: &str, cpus: u32) -> Result<Vec<Row>> {
         script += &format!("echo {wakeups} >wakeups\n");
         script += &format!("echo wake_{policy}_{waker} >run\ncat results.json\nprintf '\\0'\n");
     }
-    let printed = setting.guest(&script).cpus(cpus).run()?.success()?.text();
+    let printed = setting.guest(&script).cpus(cpus).printed()?;
 
     let mut rows = Vec::new();
     for document in printed.split_terminator('\0') {
@@ -59,7 +59,7 @@ fn cyclictest(setting: &Setting) -> Result<Vec<Row>> {
     let guest = setting
         .guest(&script)
         .programs(&["hackbench", "cyclictest"]);
-    let samples = cycles(&guest.run()?.success()?.text());
+    let samples = cycles(&guest.printed()?);
     ensure!(
         samples.len() >= CYCLES / 2,
         "cyclictest reported {} of {CYCLES} cycles",

@@ -11,7 +11,7 @@ use clap::ValueEnum;
 use crate::build::Kernel;
 use crate::guest::Guest;
 use crate::results::Row;
-use crate::{bad_input, host, measure};
+use crate::{host, measure};
 
 /// What to measure.
 #[derive(clap::Args)]
@@ -30,20 +30,12 @@ pub struct ModeSurvey {
     samples: u32,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+/// It is shown as the value of `preempt=`.
+#[derive(Clone, Copy, PartialEq, ValueEnum, derive_more::Display)]
+#[display(rename_all = "lowercase")]
 enum Mode {
     Lazy,
     Full,
-}
-
-impl Mode {
-    /// The value of `preempt=`.
-    fn word(self) -> &'static str {
-        match self {
-            Self::Lazy => "lazy",
-            Self::Full => "full",
-        }
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -54,7 +46,7 @@ enum SurveyPart {
 
 fn column(kernel: &str, mode: Option<Mode>) -> String {
     match mode {
-        Some(mode) => format!("{kernel}/{}", mode.word()),
+        Some(mode) => format!("{kernel}/{mode}"),
         None => kernel.to_owned(),
     }
 }
@@ -76,7 +68,7 @@ impl ModeSurvey {
 
     pub fn measure(&self, kernel: &Kernel) -> Result<Vec<Row>> {
         if !kernel.enabled("SCHEDSTATS") && self.only != Some(SurveyPart::Latency) {
-            return Err(bad_input!("scheduling delay needs CONFIG_SCHEDSTATS"));
+            refuse!("scheduling delay needs CONFIG_SCHEDSTATS");
         }
         let chosen = kernel
             .cmdline
@@ -121,7 +113,7 @@ impl Setting<'_> {
     fn guest(&self, script: &str) -> Guest {
         let guest = Guest::new(self.kernel).icount().memory(1024);
         let guest = guest.timeout(std::time::Duration::from_secs(3600));
-        match self.mode.map(Mode::word) {
+        match self.mode {
             Some(mode) => guest.cmdline(format!("preempt={mode}")).script(format!(
                 "set -e
                 grep -qF '({mode})' /sys/kernel/debug/sched/preempt ||

@@ -8,8 +8,9 @@ use crate::measure::estimate::Span;
 const HUGE: f64 = 1e10;
 
 /// One entry of a table.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, derive_more::From)]
 pub enum Cell {
+    #[from(String, &str)]
     Text(String),
     /// People see `shown`; JSON and CSV carry `value`.
     Number {
@@ -61,18 +62,6 @@ impl Cell {
             Self::Text(text) | Self::Number { shown: text, .. } => text,
             Self::Missing => "-",
         }
-    }
-}
-
-impl From<String> for Cell {
-    fn from(text: String) -> Self {
-        Self::Text(text)
-    }
-}
-
-impl From<&str> for Cell {
-    fn from(text: &str) -> Self {
-        Self::Text(text.to_owned())
     }
 }
 

@@ -10,7 +10,6 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::axis::{reach, Axis};
 use super::Colour;
-use crate::bad_input;
 use crate::host::{elide, printable};
 
 /// Sizes in pixels.
@@ -33,6 +32,18 @@ pub struct Bar {
     pub value: f64,
     pub label: String,
     pub colour: Colour,
+}
+
+impl Bar {
+    /// A bar whose colour says whether a cost rose or fell.
+    pub fn change(value: f64, label: String) -> Self {
+        let colour = [Colour::BLUE, Colour::VERMILION][usize::from(value > 0.0)];
+        Self {
+            value,
+            label,
+            colour,
+        }
+    }
 }
 
 /// Named groups of bars that grow left and right from zero.

@@ -18,6 +18,7 @@ pub(super) enum Block {
 }
 
 /// Blocks for people to read, and the same figures as programs want them.
+#[derive(Default)]
 pub struct Document {
     pub(super) title: String,
     pub(super) blocks: Vec<Block>,
@@ -30,9 +31,7 @@ impl Document {
     pub fn new(title: impl Into<String>) -> Self {
         Self {
             title: title.into(),
-            blocks: Vec::new(),
-            json: None,
-            sheet: None,
+            ..Self::default()
         }
     }
 
@@ -44,18 +43,26 @@ impl Document {
         self
     }
 
-    /// Adds a warning, which has no capital and no full stop.
-    pub fn warning(self, warning: impl Into<String>) -> Self {
-        self.block(Block::Warning(warning.into()))
+    pub fn texts(self, lines: impl IntoIterator<Item: Into<String>>) -> Self {
+        lines.into_iter().fold(self, Self::text)
+    }
+
+    /// Adds warnings, which have no capital and no full stop.
+    pub fn warnings(self, warnings: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.blocks(warnings.into_iter().map(|text| Block::Warning(text.into())))
     }
 
     pub fn table(self, table: Table) -> Self {
-        self.block(Block::Table(table))
+        self.tables([table])
     }
 
-    /// Adds a chart, for formats that can draw.
-    pub fn chart(self, chart: Chart) -> Self {
-        self.block(Block::Chart(chart))
+    pub fn tables(self, tables: impl IntoIterator<Item = Table>) -> Self {
+        self.blocks(tables.into_iter().map(Block::Table))
+    }
+
+    /// Adds a chart, if there is one, for formats that can draw.
+    pub fn chart(self, chart: impl Into<Option<Chart>>) -> Self {
+        self.blocks(chart.into().map(Block::Chart))
     }
 
     /// Gives programs this table in place of the first.
@@ -74,8 +81,7 @@ impl Document {
     /// not the pinned one.
     pub fn results(self, results: &Results) -> Result<Self> {
         let unpinned = results.environment.get("unpinned_source");
-        let warning = unpinned.and_then(|value| value.as_str());
-        let warned = warning.into_iter().fold(self, Self::warning);
+        let warned = self.warnings(unpinned.and_then(|value| value.as_str()));
         warned.data(&Labelled::from(results.clone()))
     }
 
@@ -103,8 +109,8 @@ impl Document {
         })
     }
 
-    fn block(mut self, block: Block) -> Self {
-        self.blocks.push(block);
+    fn blocks(mut self, blocks: impl IntoIterator<Item = Block>) -> Self {
+        self.blocks.extend(blocks);
         self
     }
 }

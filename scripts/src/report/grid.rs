@@ -5,8 +5,9 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use indexmap::IndexSet;
 
-use crate::bad_input;
+use super::Cell;
 use crate::results::Row;
 
 /// The most kernels times names.
@@ -23,52 +24,48 @@ pub struct GridLine<'a> {
     pub rows: Vec<Option<&'a Row>>,
 }
 
+impl GridLine<'_> {
+    /// A cell for each kernel.
+    pub fn cells<T: Into<Cell>>(&self, cell: impl Fn(&Row) -> Option<T>) -> Vec<Cell> {
+        Vec::from_iter(self.rows.iter().map(|row| row.and_then(&cell).into()))
+    }
+}
+
 /// Kernels and lines are in order of first appearance.
 pub struct Grid<'a> {
-    pub kernels: Vec<&'a str>,
+    pub kernels: IndexSet<&'a str>,
     pub lines: Vec<GridLine<'a>>,
-    columns: HashMap<&'a str, usize>,
-    places: HashMap<(&'a str, &'a str), usize>,
+    /// The name and unit of each line.
+    keys: IndexSet<(&'a str, &'a str)>,
 }
 
 impl<'a> Grid<'a> {
     pub fn new(rows: &'a [Row]) -> Result<Self> {
-        let (mut kernels, mut columns) = (Vec::new(), HashMap::new());
-        for row in rows {
-            columns.entry(row.kernel.as_str()).or_insert_with(|| {
-                kernels.push(row.kernel.as_str());
-                kernels.len() - 1
-            });
+        let key = |row: &'a Row| (&*row.name, &*row.unit);
+        let kernels = IndexSet::from_iter(rows.iter().map(|row| &*row.kernel));
+        let keys = IndexSet::from_iter(rows.iter().map(key));
+        if keys.len().saturating_mul(kernels.len()) > MOST_CELLS {
+            refuse!("kernels times names come to more than the limit of {MOST_CELLS}");
         }
-        let (mut lines, mut places) = (Vec::new(), HashMap::new());
-        for row in rows {
-            let (name, unit) = (row.name.as_str(), row.unit.as_str());
-            let place = *places.entry((name, unit)).or_insert_with(|| {
-                let rows = vec![None; kernels.len()];
-                lines.push(GridLine { name, unit, rows });
-                lines.len() - 1
-            });
-            if lines.len() * kernels.len() > MOST_CELLS {
-                return Err(bad_input!(
-                    "kernels times names come to more than the limit of {MOST_CELLS}"
-                ));
-            }
-            lines[place].rows[columns[row.kernel.as_str()]] = Some(row);
-        }
+        let cells = HashMap::<_, _>::from_iter(rows.iter().map(|it| ((&*it.kernel, key(it)), it)));
+        let line = |&(name, unit)| {
+            let cell = |&kernel| cells.get(&(kernel, (name, unit))).copied();
+            let rows = kernels.iter().map(cell).collect();
+            GridLine { name, unit, rows }
+        };
         Ok(Self {
+            lines: keys.iter().map(line).collect(),
             kernels,
-            lines,
-            columns,
-            places,
+            keys,
         })
     }
 
     pub fn column(&self, kernel: &str) -> Option<usize> {
-        self.columns.get(kernel).copied()
+        self.kernels.get_index_of(kernel)
     }
 
     pub fn find(&self, kernel: &str, name: &str, unit: &str) -> Option<&'a Row> {
-        self.lines[*self.places.get(&(name, unit))?].rows[self.column(kernel)?]
+        self.lines[self.keys.get_index_of(&(name, unit))?].rows[self.column(kernel)?]
     }
 
     /// The column that ratios are to: `chosen` if it is among those that `has`, or else the

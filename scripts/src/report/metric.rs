@@ -2,7 +2,7 @@
 
 //! The figures that a counted row yields.
 
-use std::{collections::BTreeSet, fmt, str::FromStr};
+use std::{collections::BTreeSet, str::FromStr};
 
 use anyhow::Result;
 use serde_json::json;
@@ -17,7 +17,8 @@ const BARRIERS: [&str; 3] = ["sync", "lwsync", "isync"];
 const ATOMICS: &str = "larx";
 
 /// A figure of a counted row.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, derive_more::Display)]
+#[display(rename_all = "lowercase")]
 pub enum Metric {
     Instructions,
     /// The instructions of the kernel and of user space.
@@ -60,19 +61,6 @@ impl Metric {
             Self::Estimate => None,
             Self::Event(event) => row.event(event),
         }
-    }
-}
-
-impl fmt::Display for Metric {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Instructions => INSTRUCTIONS,
-            Self::All => "all",
-            Self::Barriers => "barriers",
-            Self::Atomics => "atomics",
-            Self::Estimate => "estimate",
-            Self::Event(event) => event,
-        })
     }
 }
 

@@ -6,7 +6,6 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Cell, Colour, Document, Strip, Table, EMULATED_NOTE};
-use crate::bad_input;
 use crate::measure::estimate::{models, points::Study, Span, Weights};
 use crate::results::Results;
 
@@ -85,7 +84,7 @@ pub fn document(studies: &[Study], results: &Results, weights: &Weights) -> Resu
         table.note(format!("{names}: {}. {}.", study.about, study.source));
     }
     if verdicts.is_empty() {
-        return Err(bad_input!("these results are not from `lab estimate`"));
+        refuse!("these results are not from `lab estimate`");
     }
     let hits = verdicts.iter().filter(|&&verdict| verdict == "hit").count();
     let title = format!("Hits: {hits}; misses: {}", verdicts.len() - hits);
@@ -95,13 +94,11 @@ pub fn document(studies: &[Study], results: &Results, weights: &Weights) -> Resu
 
     let mut json = serde_json::to_value(models::Labelled::from(results.clone()))?;
     json["points"] = data.into();
-    let document = Document::new("The estimate of cycles, against hardware");
-    let warning = models::warning(&results.results).into_iter();
-    let document = warning.fold(document, Document::warning);
-    let document = document.table(table.title(title)).sheet(sheet).text(ABOUT);
-    document
-        .text(weights.note())
-        .text(EMULATED_NOTE)
+    Document::new("The estimate of cycles, against hardware")
+        .warnings(models::warning(&results.results))
+        .table(table.title(title))
+        .sheet(sheet)
+        .texts([ABOUT, &weights.note(), EMULATED_NOTE])
         .data(&json)
 }
 

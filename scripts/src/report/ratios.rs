@@ -2,7 +2,7 @@
 
 //! The table of kernels: each figure, and its ratio to a baseline.
 
-use std::collections::HashMap;
+use indexmap::IndexMap;
 
 use super::cell::{fixed, signed};
 use super::grid::GridLine;
@@ -29,22 +29,19 @@ pub struct Section<'a> {
 /// Divides the grid, so that no ratio crosses units, and a line that the baseline lacks has ratios
 /// to another kernel.
 pub fn sections<'a>(grid: &'a Grid<'a>, chosen: Option<&str>) -> Vec<Section<'a>> {
-    let (mut sections, mut places) = (Vec::new(), HashMap::new());
+    let mut groups = IndexMap::<_, Vec<_>>::new();
     for line in &grid.lines {
         let baseline = grid.baseline(chosen, |column| line.rows[column].is_some());
-        let (unit, baseline) = (line.unit, baseline.expect("a line has a row"));
-        let place = *places.entry((unit, baseline)).or_insert_with(|| {
-            sections.push(Section {
-                grid,
-                unit,
-                baseline,
-                lines: Vec::new(),
-            });
-            sections.len() - 1
-        });
-        sections[place].lines.push(line);
+        let key = (line.unit, baseline.expect("a line has a row"));
+        groups.entry(key).or_default().push(line);
     }
-    sections
+    let section = |((unit, baseline), lines)| Section {
+        grid,
+        unit,
+        baseline,
+        lines,
+    };
+    groups.into_iter().map(section).collect()
 }
 
 fn ratio(figure: f64, base: f64) -> Option<f64> {
@@ -98,13 +95,7 @@ impl<'a> Section<'a> {
         title: String,
         cell: impl Fn(&GridLine, &Row) -> Option<Cell>,
     ) -> Option<Table> {
-        let cells = |line: &&GridLine| {
-            let cells = line
-                .rows
-                .iter()
-                .map(|row| row.and_then(|row| cell(line, row)).into());
-            (line.name.to_owned(), cells.collect())
-        };
+        let cells = |line: &&GridLine| (line.name.to_owned(), line.cells(|row| cell(line, row)));
         self.table(title, self.lines.iter().map(cells))
     }
 
@@ -273,18 +264,10 @@ impl<'a> Section<'a> {
     }
 
     fn events(&self, line: &GridLine, figures: &FigureChoice) -> Option<Table> {
-        let cells = |event: Metric| {
-            let cells = line
-                .rows
-                .iter()
-                .map(|row| row.and_then(|row| event.count(row)).into());
-            (event.label(), cells.collect())
-        };
+        let cells = |event: Metric| (event.label(), line.cells(|row| event.count(row)));
         let events = figures.events(line.rows.iter().flatten().copied());
-        self.table(
-            format!("Events of {}", line.name),
-            events.into_iter().map(cells),
-        )
+        let title = format!("Events of {}", line.name);
+        self.table(title, events.into_iter().map(cells))
     }
 
     /// Each kernel's counts, in percent above the baseline's.

@@ -7,8 +7,7 @@ use serde_json::Value;
 
 use super::cell::signed;
 use super::grid::GridLine;
-use super::{Bar, Cell, Chart, Colour, Document, FigureChoice, Grid, Metric, Table, EMULATED_NOTE};
-use crate::bad_input;
+use super::{Bar, Cell, Chart, Document, FigureChoice, Grid, Metric, Table, EMULATED_NOTE};
 use crate::build::patch_count;
 use crate::measure::estimate::models;
 use crate::results::{Results, Row, INSTRUCTIONS};
@@ -29,19 +28,13 @@ pub fn document(results: &Results, figures: &FigureChoice) -> Result<Document> {
     let points =
         points(&grid).ok_or_else(|| bad_input!("these results are not from `lab attribute`"))?;
     let steps = steps(&points);
-    let mut document =
-        Document::new("What each patch changes").results(&figures.priced(results, &grid))?;
-    if let Some(chart) = chart(&grid, &steps, results.is_emulated()) {
-        document = document.chart(chart);
-    }
-    let warning = models::warning(&results.results).filter(|_| figures.estimate);
-    document = warning.into_iter().fold(document, Document::warning);
     let others = figures.others(&results.results);
-    for metric in [Metric::Instructions].iter().chain(&others) {
-        document = table(&grid, &steps, metric, figures)
-            .into_iter()
-            .fold(document, Document::table);
-    }
+    let metrics = [Metric::Instructions].iter().chain(&others);
+    let mut document = Document::new("What each patch changes")
+        .results(&figures.priced(results, &grid))?
+        .chart(chart(&grid, &steps, results.is_emulated()))
+        .warnings(models::warning(&results.results).filter(|_| figures.estimate))
+        .tables(metrics.filter_map(|metric| table(&grid, &steps, metric, figures)));
 
     let series = results.environment.get(SERIES).and_then(Value::as_array);
     let files = series.into_iter().flatten().filter_map(Value::as_str);
@@ -49,8 +42,7 @@ pub fn document(results: &Results, figures: &FigureChoice) -> Result<Document> {
     for (n, file) in (1..).zip(files).take(last).skip(first) {
         document = document.text(format!("{n}: {}", subject(file)));
     }
-    let notes = figures.notes(&others).into_iter();
-    Ok(notes.fold(document, Document::text).text(EMULATED_NOTE))
+    Ok(document.texts(figures.notes(&others)).text(EMULATED_NOTE))
 }
 
 /// Each kernel's number of patches and its column, in order; two or more, all different.
@@ -160,15 +152,7 @@ fn chart(grid: &Grid, steps: &[PatchStep], emulated: bool) -> Option<Chart> {
     let line = counts().find(is_mean).or(counts().next())?;
     let group = |step: &PatchStep| {
         let value = step.percent(line)?;
-        let bar = Bar {
-            value,
-            label: signed(value, 2) + "%",
-            colour: if value > 0.0 {
-                Colour::VERMILION
-            } else {
-                Colour::BLUE
-            },
-        };
+        let bar = Bar::change(value, signed(value, 2) + "%");
         Some((step.label.clone(), vec![bar]))
     };
     Some(Chart {

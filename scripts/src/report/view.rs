@@ -15,7 +15,6 @@ use super::{
     number, Cell, Chart, Document, Excess, FigureArgs, FigureChoice, Format, Grid, Metric,
 };
 use super::{Table, Threshold, EMULATED_NOTE};
-use crate::bad_input;
 use crate::measure::estimate::models;
 use crate::results::{Results, Row, INSTRUCTIONS};
 
@@ -68,9 +67,7 @@ impl ViewArgs {
         let needs_two =
             self.chart.is_some() || (self.fail_above.is_some() && self.against.is_none());
         if needs_two && kernels.len() == 1 {
-            return Err(bad_input!(
-                "--chart compares two or more kernels, as does --fail-above without --against"
-            ));
+            refuse!("--chart compares two or more kernels, as does --fail-above without --against");
         }
         if !kernels.is_empty() {
             self.check_baseline(kernels)?;
@@ -98,7 +95,8 @@ impl View<'_> {
     /// Prints the results, draws them and judges them. `about` says what their counts are.
     pub fn present(&self, results: &Results, about: &str) -> Result<ExitCode> {
         let grid = Grid::new(&results.results)?;
-        self.args.check_baseline(&grid.kernels)?;
+        self.args
+            .check_baseline(&Vec::from_iter(grid.kernels.clone()))?;
         self.document(results, &grid, about)?
             .print(self.args.format)?;
         if let Some(path) = &self.args.chart {
@@ -122,19 +120,11 @@ impl View<'_> {
     fn document(&self, results: &Results, grid: &Grid, about: &str) -> Result<Document> {
         let priced = self.figures.priced(results, grid);
         let document = Document::new("What each kernel costs").results(&priced)?;
-        let mut document = document.sheet(self.sheet(results, grid));
-        for warning in self.warnings(results, grid) {
-            document = document.warning(warning);
-        }
+        let document = document.sheet(self.sheet(results, grid));
+        let mut document = document.warnings(self.warnings(results, grid));
         for section in self.sections(grid) {
-            document = section
-                .chart(results.is_emulated())
-                .into_iter()
-                .fold(document, Document::chart);
-            document = section
-                .tables(&self.figures)
-                .into_iter()
-                .fold(document, Document::table);
+            document = document.chart(section.chart(results.is_emulated()));
+            document = document.tables(section.tables(&self.figures));
         }
         if grid.lines.iter().any(|line| line.unit == INSTRUCTIONS) {
             document = document.text(about);
@@ -231,11 +221,11 @@ impl View<'_> {
             let before = all.len();
             all.extend(excesses);
             if all.len() == before {
-                return Err(bad_input!(
+                refuse!(
                     "--fail-above has nothing to compare: no kernel shares a figure for {} with \
                      the baseline",
                     metric.label()
-                ));
+                );
             }
         }
         Ok(all)

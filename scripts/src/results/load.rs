@@ -10,7 +10,7 @@ use serde::{de::DeserializeOwned, Deserialize};
 use serde_json::{Map, Value};
 
 use super::{Results, FORMAT_VERSION};
-use crate::{bad_input, host};
+use crate::host;
 
 /// The most bytes in a name, a unit, or a key of `environment` with the keys that it is within.
 const LONGEST_NAME: usize = 1024;

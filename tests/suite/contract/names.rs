@@ -4,7 +4,6 @@
 
 use anyhow::{Context, Result};
 use clap::Arg;
-use regex::Regex;
 use serde_json::Value;
 
 use super::{all_kept, Case, Recording};
@@ -63,8 +62,8 @@ fn flags(release: Recording, cx: &Cx) -> Result<()> {
 
 /// What a page of help offers, in the words of [`offers`].
 fn offered(help: &str) -> Result<Vec<String>> {
-    let flag = Regex::new(r"(?m)^ +(?:-., )?(--[a-z-]+)( <\w+>)?(.*)")?;
-    let note = Regex::new(r"\[(possible values|alias): ([^\]]*)\]")?;
+    let flag = regex!(r"(?m)^ +(?:-., )?(--[a-z-]+)( <\w+>)?(.*)");
+    let note = regex!(r"\[(possible values|alias): ([^\]]*)\]");
     // The unit that a campaign installs uses a flag that only the line of usage shows.
     let mut offers = Vec::from_iter(help.matches("--continue").map(String::from));
     for found in flag.captures_iter(help) {

@@ -5,7 +5,6 @@
 use std::collections::BTreeSet;
 
 use anyhow::{bail, ensure, Result};
-use regex::Regex;
 use serde_json::Value;
 
 use super::{all_kept, releases_with, Case, ContractCopy, Recording, RELEASES};
@@ -92,7 +91,7 @@ fn judge(check: &str, saved: impl Fn() -> Result<String>, output: &str) -> Resul
 /// array has the item's name and unit.
 fn fields(json: &str, by_row: bool) -> Result<BTreeSet<String>> {
     // The kernel with the whole series has another number whenever the series changes.
-    let json = Regex::new("patch-[0-9]+")?.replace_all(json, "patch-N");
+    let json = regex!("patch-[0-9]+").replace_all(json, "patch-N");
     let mut fields = BTreeSet::new();
     let document: Value = serde_json::from_str(&json)?;
     let mut pending = vec![(String::new(), &document)];

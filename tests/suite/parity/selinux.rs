@@ -7,7 +7,6 @@ use std::{collections::BTreeSet, fs};
 
 use anyhow::{ensure, Result};
 use rand::{rngs::StdRng, Rng, SeedableRng};
-use regex::Regex;
 
 use crate::{
     build::{Kernel, Spec},
@@ -57,7 +56,7 @@ pub fn run(cx: &Cx) -> Result<()> {
                 guest = guest.file(format!("policy{i}"), policy.as_slice());
             }
             let guest = guest.script(format!("./operations {seed} {STEPS} {mode}"));
-            comparable(&guest.run()?.success()?.text())
+            guest.printed().map(|text| comparable(&text))
         };
         let expected = boot("stock")?;
         let name = format!("seed-{seed}-{mode}");
@@ -136,9 +135,9 @@ fn mark_never_audited(policy: &mut Vec<u8>, types: u64) {
 
 /// Drops the times, and the numbers that the kernel's own threads have a part in. A call's
 /// arguments go too, since some are process ids, and those that it does not take are arbitrary.
-fn comparable(text: &str) -> Result<String> {
-    let varying = r#"audit\(\S+ |pid=\d+| a[0-3]=\w+|:\[\d+\]|(pipe|sock)fs" ino=\d+"#;
-    Ok(Regex::new(varying)?.replace_all(text, "").into_owned())
+fn comparable(text: &str) -> String {
+    const VARYING: &str = r#"audit\(\S+ |pid=\d+| a[0-3]=\w+|:\[\d+\]|(pipe|sock)fs" ino=\d+"#;
+    regex!(VARYING).replace_all(text, "").into_owned()
 }
 
 /// Makes sure that a run was worth comparing, and says what it held.
@@ -168,10 +167,7 @@ mod tests {
     #[test]
     fn a_record_keeps_all_but_what_varies() {
         let record = r#"record 1400 audit(1.5:7): avc:  denied  { read } for  pid=41 path="pipe:[9]" dev="pipefs" ino=9 tcontext=d1 permissive=0"#;
-        let same = |from, to| {
-            let [a, b] = [record, &record.replace(from, to)].map(comparable);
-            a.unwrap() == b.unwrap()
-        };
+        let same = |from, to| comparable(record) == comparable(&record.replace(from, to));
         assert!(same("1.5:7", "2.25:8") && same("41", "42") && same("9", "10"));
         assert!(!same("read", "write") && !same("d1", "d2") && !same("=0", "=1"));
     }

@@ -3,7 +3,6 @@
 //! strace and gdb must see and do on `tuned` what they do on `lts`.
 
 use anyhow::{ensure, Result};
-use regex::Regex;
 
 use crate::suite::Cx;
 
@@ -99,8 +98,8 @@ fn boot(kernel: &str, instruction: &str) -> Result<Vec<String>> {
         .programs_from(&PACKAGES, &["gdb", "strace"])
         .put(super::compile("tracee")?)
         .script(start + &sessions.concat());
-    let text = guest.run()?.success()?.text();
-    let varying = Regex::new(r"([Pp]rocess |si_pid=|si_[us]time=)\d+( /\*.*?\*/)?")?;
+    let text = guest.printed()?;
+    let varying = regex!(r"([Pp]rocess |si_pid=|si_[us]time=)\d+( /\*.*?\*/)?");
     let text = varying.replace_all(&text, "$1");
     let printed = Vec::from_iter(text.split(SEPARATOR).map(String::from));
     ensure!(printed.len() > SESSIONS.len(), "some sessions did not run");

@@ -6,7 +6,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{ensure, Result};
-use regex::Regex;
 
 use super::Cx;
 use crate::{build::Catalog, host};
@@ -67,7 +66,7 @@ fn trailers(patch: &str) -> Result<()> {
 }
 
 fn edits(patch: &str) -> Result<Vec<Edit<'_>>> {
-    let hunk = Regex::new(r"^@@ -\S+ \+(\d+)")?;
+    let hunk = regex!(r"^@@ -\S+ \+(\d+)");
     let (mut edits, mut file, mut next) = (Vec::new(), "", None);
     for text in patch.lines() {
         if let Some(paths) = text.strip_prefix("diff --git ") {
@@ -92,7 +91,7 @@ fn edits(patch: &str) -> Result<Vec<Edit<'_>>> {
 }
 
 fn keeps_checks(edits: &[Edit]) -> Result<()> {
-    let check = Regex::new(r"\b(BUG|WARN)(_ON|_ONCE|_ON_ONCE)?\(|_assert\w*\(")?;
+    let check = regex!(r"\b(BUG|WARN)(_ON|_ONCE|_ON_ONCE)?\(|_assert\w*\(");
     let added = |start: &str| edits.iter().any(|e| e.adds && e.text.starts_with(start));
     for edit in edits.iter().filter(|e| !e.adds && check.is_match(e.text)) {
         let merged = MERGED_CHECKS.iter().find(|(old, _)| *old == edit.text);

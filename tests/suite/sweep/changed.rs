@@ -5,7 +5,6 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use regex::Regex;
 
 use crate::{build::Catalog, host, measure::Symbols};
 
@@ -39,7 +38,7 @@ impl<'a> Changed<'a> {
 /// the changed functions, but a word that is no function's name does no harm.
 fn defined_names(patch: &str) -> Result<Vec<String>> {
     let diff = patch.split_once("\ndiff --git ").unwrap_or_default().1;
-    let unindented = Regex::new(r"(?m)^(?:@@ .* @@ |[ +])([A-Za-z_].*)")?;
+    let unindented = regex!(r"(?m)^(?:@@ .* @@ |[ +])([A-Za-z_].*)");
     let lines = unindented
         .captures_iter(diff)
         .map(|line| line.extract::<1>().1[0]);

@@ -12,7 +12,7 @@ use std::{
 };
 
 use anyhow::{ensure, Context, Result};
-use regex::{Captures, Regex};
+use regex::Captures;
 
 use super::{super::scan::Code, coverage::Coverage};
 use crate::{
@@ -234,9 +234,7 @@ fn with_symbols(text: &str, symbols: &Symbols) -> Result<String> {
     let place = |found: &Captures| {
         symbols.place(u64::from_str_radix(&found[1], 16).expect("it is hexadecimal"))
     };
-    Ok(Regex::new(r"0x(c[0-9a-f]{15})")?
-        .replace_all(text, place)
-        .into())
+    Ok(regex!(r"0x(c[0-9a-f]{15})").replace_all(text, place).into())
 }
 
 /// Writes what `Facts::parse` in the plugin reads.

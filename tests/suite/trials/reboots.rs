@@ -8,7 +8,6 @@
 use std::{fs, path::Path, time::Duration};
 
 use anyhow::{bail, ensure, Context, Result};
-use regex::Regex;
 
 use super::{super::tools::checkout, disk, Cx};
 use crate::build::{install, package, package::PackageFormat, Kernel, Spec};
@@ -25,7 +24,7 @@ const PLANTED_PANIC: &str = "Kernel panic - not syncing: VFS";
 fn manual() -> Result<String> {
     let text = host::read_text(checkout()?.join("Documentation/lpar.md"))?;
     let (_, text) = (text.split_once("## 2. Install")).context("the manual installs nothing")?;
-    let block = Regex::new("(?s)```sh\n(.*?)```")?;
+    let block = regex!("(?s)```sh\n(.*?)```");
     let blocks = block.captures_iter(text).map(|found| found[1].to_owned());
     Ok(blocks.collect())
 }
@@ -74,7 +73,7 @@ fn run(default: &Kernel, disk: &Path) -> Result<String> {
     let installer = guest
         .clone()
         .script(format!("mkdir -p /mnt && {installer}"));
-    let mut printed = installer.run()?.success()?.text();
+    let mut printed = installer.printed()?;
     let guest = guest.boot_from_disk().expect(PLANTED_PANIC).stop_on(CUT);
     for _ in 0..MOST_BOOTS {
         let boot = guest.clone().run()?;

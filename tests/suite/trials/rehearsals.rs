@@ -60,7 +60,7 @@ pub fn workloads(_: &Cx) -> Result<()> {
 /// Rehearses the steal policy's plan, cut short.
 pub fn steal(_: &Cx) -> Result<()> {
     let text = host::read_text(host::asset("arch-powerpc/steal/campaign.toml")?)?;
-    let brief = regex::Regex::new("--groups .*[0-9]")?.replace_all(&text, "-g 1 -f 3 -l 50");
+    let brief = regex!("--groups .*[0-9]").replace_all(&text, "-g 1 -f 3 -l 50");
     let plan = Plan {
         boots: 2,
         ..Plan::parse(&brief)?

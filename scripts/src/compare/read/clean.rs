@@ -7,7 +7,7 @@ use std::{borrow::Cow, collections::BTreeSet};
 use ::regex::Regex;
 use anyhow::{ensure, Result};
 
-use super::reading::{list, regex, Reading};
+use super::reading::{list, Reading};
 
 /// No more prefixes than this are learnt from one file, and none longer than this.
 const MOST_PREFIXES: usize = 8;

@@ -7,7 +7,7 @@
 
 use ::regex::Regex;
 
-use super::reading::{regex, LogLine, Shape};
+use super::reading::{LogLine, Shape};
 
 /// A terminal takes no longer command than this.
 const LONGEST: usize = 4096;

@@ -8,7 +8,7 @@ use anyhow::{ensure, Result};
 use serde::Deserialize;
 
 use super::number::seconds_in;
-use super::reading::{regex, Figure, Reading, Shape, NEARLY_ALL};
+use super::reading::{Figure, Reading, Shape, NEARLY_ALL};
 
 #[derive(Deserialize)]
 pub struct Cyclictest {

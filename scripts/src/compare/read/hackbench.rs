@@ -6,7 +6,7 @@ use anyhow::{bail, ensure, Result};
 
 use super::command::with_commands;
 use super::number::without_remark;
-use super::reading::{excerpt, regex, Figure, LogLine, Reader, Reading, Shape};
+use super::reading::{excerpt, Figure, LogLine, Reader, Reading, Shape};
 
 pub const READER: Reader = Reader {
     name: "hackbench",

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::cyclictest::Cyclictest;
 use super::log::UNDIRECTED;
 use super::perf_stat;
-use super::reading::{regex, Better, Figure, LogLine, Reader, Reading};
+use super::reading::{Better, Figure, LogLine, Reader, Reading};
 use crate::results::{from_json, Results, Row};
 
 pub const READER: Reader = Reader {

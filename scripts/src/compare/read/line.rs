@@ -6,7 +6,7 @@ use std::{cell::Cell, fmt};
 
 use ::regex::{Captures, Regex};
 
-use crate::compare::words::{excerpt, regex};
+use crate::compare::words::excerpt;
 
 /// A line that is not blank.
 pub struct LogLine<'a> {

@@ -31,7 +31,7 @@ use std::{fs::File, io::Read, path::Path, sync::LazyLock};
 
 use anyhow::{ensure, Context, Result};
 
-use super::words::{list, regex};
+use super::words::list;
 use clean::Landmarks;
 pub use log::{Better, Figure, Log, CAVEATS};
 pub(super) use log::{DOUBTS, UNDIRECTED};

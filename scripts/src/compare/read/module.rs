@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use ::regex::Regex;
 use anyhow::{bail, ensure, Result};
 
-use super::reading::{any_of, excerpt, regex, Figure, LogLine, Reader, Reading};
+use super::reading::{any_of, excerpt, Figure, LogLine, Reader, Reading};
 use super::{json, number::number};
 
 pub const READER: Reader = Reader {

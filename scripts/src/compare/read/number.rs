@@ -4,7 +4,7 @@
 
 use anyhow::{ensure, Context, Result};
 
-use crate::compare::words::{excerpt, regex};
+use crate::compare::words::excerpt;
 
 /// What locales put between groups of digits, besides a point or a comma.
 pub const GROUPING: [char; 4] = [' ', '\'', '\u{2019}', '\u{202f}'];

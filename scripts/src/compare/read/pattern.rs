@@ -8,7 +8,7 @@ use ::regex::{Regex, RegexBuilder};
 use anyhow::{ensure, Context, Result};
 
 use super::number::{in_any_locale, rounded, seconds_in};
-use super::reading::{excerpt, regex, Better, Figure, Reading, Shape};
+use super::reading::{excerpt, Better, Figure, Reading, Shape};
 use super::{clean, command, line, log::UNDIRECTED};
 
 /// A regular expression whose one group is a figure.

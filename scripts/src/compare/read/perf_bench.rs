@@ -7,7 +7,7 @@ use anyhow::{ensure, Result};
 
 use super::command::with_commands;
 use super::number::{decimal, number};
-use super::reading::{excerpt, regex, Better, Figure, LogLine, Reader, Reading, Shape, NEARLY_ALL};
+use super::reading::{excerpt, Better, Figure, LogLine, Reader, Reading, Shape, NEARLY_ALL};
 
 pub const READER: Reader = Reader {
     name: "perf bench",

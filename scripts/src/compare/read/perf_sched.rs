@@ -5,7 +5,7 @@
 use anyhow::{ensure, Result};
 
 use super::number::{decimal, number, seconds_in};
-use super::reading::{regex, Figure, LogLine, Reader, Reading};
+use super::reading::{Figure, LogLine, Reader, Reading};
 
 pub const READER: Reader = Reader {
     name: "perf sched latency",

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::command::command;
 use super::number::{decimal, last_mark, with_mark};
-use super::reading::{excerpt, list, regex, short_name, Figure, LogLine, Reader, Reading, Shape};
+use super::reading::{excerpt, list, short_name, Figure, LogLine, Reader, Reading, Shape};
 
 /// What `-x` may put between fields, with any quotes that a spreadsheet has added.
 macro_rules! gap {

@@ -11,7 +11,7 @@ pub(super) use super::line::LogLine;
 pub(super) use super::log::{Better, Figure};
 use super::log::{Log, CAVEATS, DOUBTS};
 use super::number::{number, without_remark};
-pub(super) use crate::compare::words::{excerpt, list, regex, short_name};
+pub(super) use crate::compare::words::{excerpt, list, short_name};
 
 /// A file gives no more caveats than this; the rest are counted.
 const MOST_CAVEATS: usize = 8;

@@ -8,7 +8,7 @@ use anyhow::{ensure, Result};
 
 use super::command::command;
 use super::number::number;
-use super::reading::{regex, Figure, LogLine, Reader, Reading, Shape};
+use super::reading::{Figure, LogLine, Reader, Reading, Shape};
 
 pub const READER: Reader = Reader {
     name: "schbench",

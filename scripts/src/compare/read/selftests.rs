@@ -7,7 +7,7 @@ use statrs::statistics::{Data, Median, Statistics};
 
 use super::command::with_commands;
 use super::number::number;
-use super::reading::{regex, Figure, LogLine, Reader, Reading};
+use super::reading::{Figure, LogLine, Reader, Reading};
 
 pub const NULL_SYSCALL: Reader = Reader {
     name: "null_syscall",

@@ -9,7 +9,7 @@ use anyhow::{bail, ensure, Result};
 
 use super::command::with_commands;
 use super::number::{number, seconds_in};
-use super::reading::{excerpt, list, regex, Figure, LogLine, Reader, Reading, Shape, NEARLY_ALL};
+use super::reading::{excerpt, list, Figure, LogLine, Reader, Reading, Shape, NEARLY_ALL};
 
 pub const READER: Reader = Reader {
     name: "stress-ng",

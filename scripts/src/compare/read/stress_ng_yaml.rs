@@ -8,7 +8,7 @@ use anyhow::{bail, ensure, Context, Result};
 use yaml_rust2::parser::{Event, Parser};
 
 use super::number::{number, without_remark};
-use super::reading::{excerpt, regex, LogLine, Reader, Reading, Shape, NEARLY_ALL};
+use super::reading::{excerpt, LogLine, Reader, Reading, Shape, NEARLY_ALL};
 use super::stress_ng;
 
 pub const READER: Reader = Reader {

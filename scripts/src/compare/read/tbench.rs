@@ -6,7 +6,7 @@ use anyhow::{bail, ensure, Result};
 
 use super::command::with_commands;
 use super::number::number;
-use super::reading::{regex, Figure, LogLine, Reader, Reading};
+use super::reading::{Figure, LogLine, Reader, Reading};
 
 pub const READER: Reader = Reader {
     name: "tbench",

@@ -20,13 +20,14 @@ pub use debian::debian_policy;
 pub use lab::lab_policy_with;
 pub use labels::FileContexts;
 
-use crate::{bad_input, build::Kernel};
+use crate::build::Kernel;
 
 /// How a compiled policy begins, and the most that the kernel takes.
 const MAGIC: u32 = 0xf97c_ff8c;
 const LIMIT_MIB: u64 = 64;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, derive_more::Display)]
+#[display(rename_all = "lowercase")]
 pub enum Policy {
     /// One type, which may do everything.
     #[default]
@@ -34,6 +35,7 @@ pub enum Policy {
     /// Debian's default policy, unchanged.
     Debian,
     /// A compiled policy, and the file contexts that go with it.
+    #[display("{}", _0.display())]
     File(PathBuf, Option<PathBuf>),
 }
 
@@ -73,15 +75,5 @@ impl Policy {
             policy,
             contexts.as_deref().map(FileContexts::read).transpose()?,
         ))
-    }
-}
-
-impl fmt::Display for Policy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Lab => f.write_str("lab"),
-            Self::Debian => f.write_str("debian"),
-            Self::File(path, _) => path.display().fmt(f),
-        }
     }
 }

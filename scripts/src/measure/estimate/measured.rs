@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::weights::{Probe, Span, Weight, Weights};
-use crate::{bad_input, results::Results};
+use crate::results::Results;
 
 const HOW: &str = "on a real machine, load preempt_bench.ko with run=events and save results.json";
 
@@ -21,9 +21,7 @@ pub(super) fn load(path: &Path) -> Result<Weights> {
 
 fn weights(results: &Results) -> Result<Weights> {
     if results.is_emulated() {
-        return Err(bad_input!(
-            "it was measured under an emulator, whose times are not hardware's; {HOW}"
-        ));
+        refuse!("it was measured under an emulator, whose times are not hardware's; {HOW}");
     }
 
     let mut entries: Vec<Weight> = Vec::new();
@@ -64,10 +62,10 @@ fn time(results: &Results, benchmark: &str) -> Result<f64> {
     let row = results.results.iter().find(|row| row.name == benchmark);
     let row = row.ok_or_else(|| bad_input!("the row {benchmark} is missing; {HOW}"))?;
     if row.unit != "cycles" {
-        return Err(bad_input!(
+        refuse!(
             "the unit of {benchmark} is {:?}, not cycles; the module needs clock=pmu",
             row.unit
-        ));
+        );
     }
     let flaw = match row.value {
         ..0.0 => "negative",

@@ -8,9 +8,9 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::{Span, Weights};
+use crate::build;
 use crate::measure::{cost, profile, Setup, Workload};
 use crate::results::{Results, Row, INSTRUCTIONS};
-use crate::{bad_input, build};
 
 /// The points from one source. `points.toml` explains the fields.
 #[derive(Deserialize)]

@@ -10,7 +10,7 @@ use super::tally::Profile;
 use crate::build::Kernel;
 use crate::measure::event::Event;
 
-/// An inpub struction of a function.
+/// An instruction of a function.
 pub struct Annotated {
     pub address: u64,
     pub text: String,

@@ -15,7 +15,7 @@ pub use set::default_set;
 use super::{job::Job, plugin, setup::Setup, symbols::Symbols, workload::Workload};
 use crate::build::{Kernel, SampleProfile, Spec, Trainer};
 use crate::guest::escape;
-use crate::{bad_input, host};
+use crate::host;
 use counts::BlockCounts;
 
 /// Part of the default profile's key. Raise it when the same traces would give another profile.
@@ -30,10 +30,7 @@ pub fn train(spec: &Spec, set: &[(Workload, u32)], setup: Setup) -> Result<Sampl
     host::tool(llvm::PROFGEN)?;
     let (kernel, setup) = (spec.build()?, setup.fit(std::slice::from_ref(spec)));
     if !kernel.enabled("CPU_LITTLE_ENDIAN") {
-        return Err(bad_input!(
-            "{} is big endian, so it cannot be traced",
-            kernel.name
-        ));
+        refuse!("{} is big endian, so it cannot be traced", kernel.name);
     }
     let symbols = Symbols::read(&kernel.vmlinux)?;
     let (workloads, weights): (Vec<_>, Vec<_>) = set.iter().cloned().unzip();
@@ -56,7 +53,7 @@ pub fn train(spec: &Spec, set: &[(Workload, u32)], setup: Setup) -> Result<Sampl
         }
     }
     if counts.instructions() == 0 {
-        return Err(bad_input!("the workloads ran no kernel code"));
+        refuse!("the workloads ran no kernel code");
     }
     let names = Vec::from_iter(workloads.iter().map(|workload| &*workload.name));
     llvm::symbolize(&kernel, &counts, &names)

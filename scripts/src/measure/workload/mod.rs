@@ -13,7 +13,6 @@ pub use tool::Tool;
 pub use work::{Work, Workload, COMMAND, ROUNDS};
 
 use super::driver::OTHERS_FILE;
-use crate::bad_input;
 use table::{WorkloadEntry, GROUPS, OTHERS, WORKLOADS};
 
 impl WorkloadEntry {

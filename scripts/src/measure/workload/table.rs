@@ -6,7 +6,6 @@ use anyhow::Result;
 
 use super::apps::{NGINX, POSTGRES, REDIS, SQLITE};
 use super::{tool::Tool, work::Workload};
-use crate::bad_input;
 use crate::measure::driver::OTHERS_FILE;
 
 /// A workload, or a family whose members add options to its name.
@@ -203,7 +202,7 @@ fn stress_ng(_: &str, options: &[&str]) -> Option<Result<Workload>> {
     let arguments = "--kill 1 --kill-ops {} --sched fifo --sched-prio 1 --no-rand-seed --quiet";
     let without_selinux = options.strip_suffix(&["noselinux"]);
     Some(processes(without_selinux.unwrap_or(options))?.map(|n| {
-        // Enough bogo-ops to dwarf the variation in start-up, and fewer when each is dear.
+        // Enough bogo-ops to dwarf the variation in start-up, and fewer when each is expensive.
         let many = if n > 200 { 120 } else { 1020 };
         Workload {
             selinux: without_selinux.is_none(),

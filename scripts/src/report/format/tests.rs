@@ -23,7 +23,7 @@ fn document(text: &str) -> Document {
         groups: vec![(text.into(), vec![bar])],
         caveat: text.into(),
     };
-    let document = Document::new(text).text(text).warning(text);
+    let document = Document::new(text).text(text).warnings([text]);
     document.table(table).chart(chart)
 }
 

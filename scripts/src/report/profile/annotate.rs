@@ -2,13 +2,9 @@
 
 //! One listing of what a function ran on one kernel or two.
 
-use std::sync::LazyLock;
-
 use anyhow::Result;
-use regex::Regex;
+use similar::{capture_diff_slices, Algorithm};
 
-use super::align::align;
-use crate::bad_input;
 use crate::host::elide;
 use crate::measure::profile::{instructions, Annotated, Profiles};
 use crate::measure::{estimate::models, Event};
@@ -24,11 +20,8 @@ const ABOUT: &str = "Only what ran is listed, in order of address. Instructions 
 
 /// What must agree for two kernels' instructions to share a line.
 fn key(line: &Annotated) -> String {
-    static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"-?\d+\(r\d+\)|\b(r|cr)\d+\b|\+0x[0-9a-f]+|\.[+-]\d+";
-        Regex::new(pattern).expect("the pattern is valid")
-    });
-    INCIDENTAL.replace_all(&line.text, "").into()
+    let incidental = regex!(r"-?\d+\(r\d+\)|\b(r|cr)\d+\b|\+0x[0-9a-f]+|\.[+-]\d+");
+    incidental.replace_all(&line.text, "").into()
 }
 
 /// People get a listing for each of `functions`. Programs get every instruction of each kernel.
@@ -49,12 +42,12 @@ pub fn annotate(measured: &Profiles, functions: &[String], event: Event) -> Resu
             .iter()
             .all(|p| p.symbols.code(function).is_empty())
         {
-            return Err(bad_input!("no kernel has a function called {function}"));
+            refuse!("no kernel has a function called {function}");
         }
         let mut sides = Vec::new();
         for (kernel, profile) in measured.kernels.iter().zip(&measured.profiles) {
             let (mut lines, warnings) = instructions(kernel, profile, function, event)?;
-            document = warnings.into_iter().fold(document, Document::warning);
+            document = document.warnings(warnings);
             for line in &lines {
                 sheet.row([
                     kernel.name.as_str().into(),
@@ -97,7 +90,10 @@ fn merge(kernels: &[Vec<Annotated>]) -> Table {
     let keys = |lines: &[Annotated]| Vec::from_iter(lines.iter().map(key));
     let fit = |text: String| Cell::from(&*elide(&text, ROOM));
     let mut last = None;
-    for [i, j] in align(&keys(a), &keys(b)) {
+    let (old, new) = (keys(a), keys(b));
+    let diff = capture_diff_slices(Algorithm::Myers, &old, &new);
+    for change in diff.iter().flat_map(|run| run.iter_changes(&old, &new)) {
+        let (i, j) = (change.old_index(), change.new_index());
         let sides = [i.map(|i| &a[i]), j.map(|j| &b[j])];
         let Some(shown) = sides[1].or(sides[0]) else {
             continue;

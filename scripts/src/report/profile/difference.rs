@@ -88,12 +88,11 @@ impl<'a> ProfileDifference<'a> {
         );
         let mut shown = figures.others([&self.row("", "", &Tally::default())]);
         shown.push(Metric::Event(self.event.key().into()));
-        let document = Document::new(self.title())
+        Document::new(self.title())
             .table(self.table(top, figures))
             .chart(self.chart(top))
-            .text(about);
-        (figures.notes(&shown).into_iter())
-            .fold(document, Document::text)
+            .text(about)
+            .texts(figures.notes(&shown))
             .text(report::EMULATED_NOTE)
             .sheet(self.sheet(top))
             .results(&Results::new(environment, rows))
@@ -205,16 +204,7 @@ impl<'a> ProfileDifference<'a> {
             .filter(|(_, sides)| change(*sides) != 0.0);
         let group = |(name, sides)| {
             let value = change(sides);
-            let bar = Bar {
-                value,
-                label: format!("{value:+.1}"),
-                colour: if value > 0.0 {
-                    Colour::VERMILION
-                } else {
-                    Colour::BLUE
-                },
-            };
-            (name, vec![bar])
+            (name, vec![Bar::change(value, format!("{value:+.1}"))])
         };
         Chart {
             title: format!("{}: from {a} to {b}, by function", self.workload),

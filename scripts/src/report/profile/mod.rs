@@ -2,7 +2,6 @@
 
 //! Profiles as tables, charts and folded stacks.
 
-mod align;
 mod annotate;
 mod costliest;
 mod difference;
