@@ -103,8 +103,8 @@ fn bpf_count(kernel: &Kernel) -> Result<Guest> {
     let tools = kernel.tree.join("tools");
     let selftests = tools.join("testing/selftests/bpf");
     let object = scratch.path().join("count.o");
-    let mut clang = host::tool("clang")?;
-    clang.args(["--target=bpfel", "-D__TARGET_ARCH_powerpc", "-g", "-O2"]);
+    let mut clang = host::tool("clang --target=bpfel -D__TARGET_ARCH_powerpc -g -O2")?;
+
     clang.args(["-fms-extensions", "-Wno-microsoft-anon-tag", "-c"]);
     let (libraries, arena) = (tools.join("lib"), selftests.join("libarena/include"));
     for dir in [scratch.path(), &libraries, &selftests, &arena, &generated] {

@@ -198,14 +198,8 @@ impl Specimen<'_> {
         let copy = scratch.join(source.file_name().unwrap_or_default());
         host::copy_files(&copy, &files)?;
 
-        let mut apply = host::tool("patch")?;
-        apply.args([
-            "-p1",
-            "--force",
-            "--fuzz=0",
-            "--no-backup-if-mismatch",
-            "--input",
-        ]);
+        let mut apply = host::tool("patch -p1 --force --fuzz=0 --no-backup-if-mismatch --input")?;
+
         apply.arg(patch).current_dir(copy.join("planted"));
         host::run(&mut apply, "planting the fault", &host::log_path("fault")?)?;
         Ok(copy)

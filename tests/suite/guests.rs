@@ -2,7 +2,7 @@
 
 //! The lab's hold on a guest: QEMU's monitor, the ways in which QEMU ends, and `--put`.
 
-use std::{fs, ops::ControlFlow, path::Path, process::Command, sync::Arc};
+use std::{fs, path::Path, process::Command, sync::Arc};
 
 use anyhow::{bail, ensure, Result};
 
@@ -59,12 +59,12 @@ fn stepping(switches: &[&str]) -> Result<Guest> {
 struct SignalSender(&'static str);
 
 impl Observer for SignalSender {
-    fn poll(&self, qemu: u32, lines: &[String]) -> Result<ControlFlow<()>> {
+    fn poll(&self, qemu: u32, lines: &[String]) -> Result<bool> {
         if !lines.is_empty() {
             let kill = format!("kill -{} {qemu}", self.0);
             host::output(Command::new("sh").args(["-c", &kill]))?;
         }
-        Ok(ControlFlow::Continue(()))
+        Ok(false)
     }
 }
 

@@ -68,8 +68,8 @@ fn run(command: &mut Command, what: &str) -> Result<()> {
 /// Lists the checkout's files that git does not ignore and that `wanted` picks.
 fn files(wanted: impl Fn(&str, &Path) -> bool) -> Result<Vec<String>> {
     let root = checkout()?;
-    let mut git = Command::new("git");
-    git.args(["ls-files", "-z", "-co", "--exclude-standard"]);
+    let mut git = host::tool("git ls-files -z -co --exclude-standard")?;
+
     let listed = host::output(git.current_dir(&root))?;
     let wanted = |name: &&str| root.join(name).is_file() && wanted(name, &root.join(name));
     let files = Vec::from_iter(listed.split('\0').filter(wanted).map(String::from));
@@ -83,8 +83,8 @@ fn run_on(cx: &Cx, command: &mut Command, what: &str, files: &[String]) -> Resul
 }
 
 fn rustfmt(cx: &Cx) -> Result<()> {
-    let mut rustfmt = Command::new("rustfmt");
-    rustfmt.args(["--edition=2021", "--check", "--files-with-diff"]);
+    let mut rustfmt = host::tool("rustfmt --edition=2021 --check --files-with-diff")?;
+
     let files = files(|name, _| name.ends_with(".rs"))?;
     run_on(cx, &mut rustfmt, "rustfmt", &files)
 }
@@ -95,12 +95,9 @@ fn shellcheck(cx: &Cx) -> Result<()> {
         let first = text.lines().next().unwrap_or_default();
         name.ends_with(".sh") || (first.starts_with("#!") && first.ends_with("sh"))
     })?;
-    let mut shellcheck = host::tool("shellcheck")?;
-    shellcheck.args([
-        "--external-sources",
-        "--source-path=SCRIPTDIR",
-        "--format=gcc",
-    ]);
+    let mut shellcheck =
+        host::tool("shellcheck --external-sources --source-path=SCRIPTDIR --format=gcc")?;
+
     run_on(cx, &mut shellcheck, "shellcheck", &files)
 }
 
@@ -146,8 +143,8 @@ fn guest_warnings(cx: &Cx) -> Result<()> {
         name.ends_with(".c") && programs.iter().any(|dir| path.parent() == Some(dir))
     })?;
     cx.note(format!("{} files", files.len()));
-    let mut gcc = host::tool("powerpc64le-linux-gnu-gcc")?;
-    gcc.args(["-S", "-O2", "-Wall", "-Werror"]);
+    let mut gcc = host::tool("powerpc64le-linux-gnu-gcc -S -O2 -Wall -Werror")?;
+
     gcc.args(files.iter().map(|name| root.join(name)));
     run(gcc.current_dir(&scratch), "compiling the guest's tests")
 }

@@ -2,7 +2,7 @@
 
 //! Remembers which long cases have passed, so that `--full` can be resumed.
 
-use std::{fs, io::Write, path::PathBuf, sync::OnceLock, time::Duration};
+use std::{fs, io::Write, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 
@@ -58,13 +58,11 @@ impl StoredPass {
 }
 
 /// Returns a hash of the running program, even if cargo has replaced its file.
-fn own_code() -> Result<&'static str> {
-    static HASH: OnceLock<String> = OnceLock::new();
-    if let Some(hash) = HASH.get() {
-        return Ok(hash);
-    }
-    let code = fs::read("/proc/self/exe").context("cannot read the lab's own binary")?;
-    Ok(HASH.get_or_init(|| Key::new().add(code).finish()))
+fn own_code() -> Result<String> {
+    static HASH: host::Memo<(), String> = host::Memo::new();
+    HASH.get((), || {
+        Ok(Key::new().add(fs::read("/proc/self/exe")?).finish())
+    })
 }
 
 #[cfg(test)]

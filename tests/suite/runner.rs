@@ -4,8 +4,7 @@
 
 use std::{
     panic::{self, AssertUnwindSafe},
-    sync::{mpsc, Mutex, PoisonError},
-    thread,
+    sync::Mutex,
     time::{Duration, Instant},
 };
 
@@ -29,29 +28,19 @@ pub struct Runner {
 
 impl Runner {
     /// Runs every case, shows each outcome as it comes, and returns them in the cases' order.
-    pub fn run(&self, cases: &[Case], mut show: impl FnMut(&Outcome)) -> Vec<Outcome> {
-        let mut outcomes = Vec::new();
+    pub fn run(&self, cases: &[Case], show: impl FnMut(&Outcome) + Send) -> Vec<Outcome> {
+        let show = Mutex::new(show);
+        let run = |case| {
+            let mut outcome = self.run_one(case);
+            if self.strict {
+                outcome.forbid_skip();
+            }
+            host::locked(&show)(&outcome);
+            outcome
+        };
         let (alone, together): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.alone);
-        for (cases, jobs) in [(together, self.jobs), (alone, 1)] {
-            let queue = Mutex::new(cases.into_iter());
-            let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-            let (sender, receiver) = mpsc::channel();
-            thread::scope(|scope| {
-                for sender in vec![sender; jobs] {
-                    scope.spawn(move || {
-                        let mut cases = std::iter::from_fn(next);
-                        cases.try_for_each(|case| sender.send(self.run_one(case)))
-                    });
-                }
-                for mut outcome in receiver {
-                    if self.strict {
-                        outcome.forbid_skip();
-                    }
-                    show(&outcome);
-                    outcomes.push(outcome);
-                }
-            });
-        }
+        let mut outcomes = host::in_parallel(together.into_iter(), self.jobs, run);
+        outcomes.extend(alone.into_iter().map(run));
         outcomes.sort_by_key(|outcome| cases.iter().position(|case| case.name == outcome.name));
         outcomes
     }
@@ -98,6 +87,7 @@ fn build(spec: &Spec) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+    use std::thread;
 
     use anyhow::ensure;
 

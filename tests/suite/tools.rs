@@ -23,8 +23,8 @@ pub fn cases() -> Result<Vec<Case>> {
 /// Installs the lab, and has it plant a fault and boot a guest with only the files that it carries.
 fn installed(cx: &Cx) -> Result<()> {
     let home = tempfile::tempdir()?;
-    let mut cargo = Command::new("cargo");
-    cargo.args(["install", "--locked", "--debug", "--path=.", "--root"]);
+    let mut cargo = host::tool("cargo install --locked --debug --path=. --root")?;
+
     cargo.arg(home.path()).current_dir(checkout()?);
     host::run(&mut cargo, "installing", &host::log_path("installed")?)?;
     for case in ["fault/copy-of-r13", "module/input/tuned"] {

@@ -66,8 +66,8 @@ fn write_profile(dir: &Path, name: &str, count: u32) -> Result<()> {
         dir.join("text"),
         format!("f:{count}:{count}\n 1: {count}\n"),
     )?;
-    let mut profdata = host::tool("llvm-profdata")?;
-    profdata.args("merge --sample --extbinary text -o llvm".split(' '));
+    let mut profdata = host::tool("llvm-profdata merge --sample --extbinary text -o llvm")?;
+
     host::output(profdata.current_dir(dir))?;
     let profile = SampleProfile::new(fs::read(dir.join("llvm"))?, Provenance::default())?;
     Ok(fs::write(dir.join(name), profile.bytes)?)
@@ -83,8 +83,8 @@ fn merge(_: &Cx) -> Result<()> {
     ensure!(printed == "a\n", "it printed {printed:?}");
 
     fs::write(dir.join("f.c"), "int f(void)\n{ return 1; }\n")?;
-    let mut clang = host::tool("clang")?;
-    clang.args("-O2 -gmlt -fprofile-sample-use=a -S -emit-llvm -o - f.c".split(' '));
+    let mut clang = host::tool("clang -O2 -gmlt -fprofile-sample-use=a -S -emit-llvm -o - f.c")?;
+
     let code = host::output(clang.current_dir(dir))?;
     ensure!(code.contains("!\"TotalCount\", i64 1233"), "{code}");
     Ok(())
@@ -130,8 +130,8 @@ fn command(cx: &Cx) -> Result<()> {
     ensure!(fs::read_dir(dir)?.count() == 0, "a failure left a file");
 
     host::output(&mut lab_in(dir, "train -- mkdir a b c"))?;
-    let mut profdata = host::tool("llvm-profdata")?;
-    profdata.args("merge --sample --text kernel.afdo".split(' '));
+    let mut profdata = host::tool("llvm-profdata merge --sample --text kernel.afdo")?;
+
     let text = host::output(profdata.current_dir(dir))?;
     let entries = |function: &str| {
         let line = text
@@ -182,8 +182,9 @@ fn layout(cx: &Cx) -> Result<()> {
     let dir = tempfile::tempdir()?;
     let link = |script: &str| {
         fs::write(dir.path().join("script"), script)?;
-        let mut ld = host::tool("ld.lld")?;
-        ld.args("-pie -z notext --no-call-graph-profile-sort --strip-debug".split(' '));
+        let mut ld =
+            host::tool("ld.lld -pie -z notext --no-call-graph-profile-sort --strip-debug")?;
+
         ld.args("--unresolved-symbols=ignore-all -T script -o out --whole-archive".split(' '));
         host::output(ld.arg(kernel.dir.join("vmlinux.a")).current_dir(&dir))
     };

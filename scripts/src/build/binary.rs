@@ -115,12 +115,6 @@ impl Binary {
         })
     }
 
-    /// Returns 6 for Linux 6.12.
-    pub fn major(&self) -> u32 {
-        let major = self.release.split('.').next();
-        major.and_then(|text| text.parse().ok()).unwrap_or(0)
-    }
-
     /// Returns a key, and a directory of the cache that holds `vmlinux` and `.config`.
     pub fn store(&self) -> Result<(String, PathBuf)> {
         for gap in &self.gaps {
@@ -309,7 +303,7 @@ mod tests {
         let plain = image(EM_PPC64, KERNEL_BASE, &contents);
 
         let binary = read(&plain, &beside).unwrap();
-        assert_eq!((&*binary.release, binary.major()), ("6.12.9+deb12", 6));
+        assert_eq!(binary.release, "6.12.9+deb12");
         assert_eq!(binary.compiler, "gcc-12 (Debian 12.2) 12.2.0");
         assert_eq!(binary.config.get("HZ"), "250");
 

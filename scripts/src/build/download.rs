@@ -120,7 +120,11 @@ mod tests {
             let name = format!("linux-{}.tar.xz", pin.upstream_version());
             let list = format!("{EMPTY}  {name}\n");
             let files = [("sha256sums.asc", &*list), (&name, "")];
-            host::copy_files(&dir.path().join(format!("v{}.x", release.major())), &files).unwrap();
+            host::copy_files(
+                &dir.path().join(format!("v{:.1}.x", release.line())),
+                &files,
+            )
+            .unwrap();
             let (tarball, pinned) = fetch().unwrap();
             assert!(tarball.ends_with(name) && !pinned);
         }

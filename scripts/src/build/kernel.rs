@@ -3,13 +3,13 @@
 //! A built kernel, and the modules that are built against it.
 
 use std::{
-    fs,
     path::{Path, PathBuf},
     process::Command,
     sync::Arc,
 };
 
 use anyhow::{Context, Result};
+use fs_err as fs;
 use walkdir::WalkDir;
 
 use super::{binary::Binary, recipe::Recipe, toolchain::Toolchain, Config, Source};

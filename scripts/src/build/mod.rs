@@ -18,7 +18,7 @@ mod needs;
 mod options;
 pub mod package;
 mod patch;
-mod preempt;
+pub mod preempt;
 mod recipe;
 mod snapshot;
 mod source;

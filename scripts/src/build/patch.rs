@@ -144,8 +144,8 @@ impl Patch {
         let full = || format!("cannot write to {}", std::env::temp_dir().display());
         input.write_all(self.diff.as_bytes()).with_context(full)?;
         input.rewind()?;
-        let mut patch = host::tool("patch")?;
-        patch.args(["-p1", "--force", "--fuzz=0", "--no-backup-if-mismatch"]);
+        let mut patch = host::tool("patch -p1 --force --fuzz=0 --no-backup-if-mismatch")?;
+
         Ok(patch
             .args(options)
             .current_dir(tree)

@@ -2,17 +2,14 @@
 
 //! Pristine kernel source in the cache: Debian's, or a copy of the user's tree.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
-    sync::{Mutex, PoisonError},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use fs_err as fs;
 
 use super::{download, snapshot};
 use crate::host;
+use crate::host::Memo;
 
 /// Marks a source that had to stand in for the pinned one.
 const UNPINNED: &str = "unpinned";
@@ -27,11 +24,8 @@ pub enum Release {
 }
 
 impl Release {
-    pub fn major(self) -> u32 {
-        match self {
-            Self::LongTerm => 6,
-            Self::Current => 7,
-        }
+    pub fn line(self) -> &'static str {
+        self.places()[0].trim_start_matches("linux-source-")
     }
 
     /// Returns its package, and that package's suite.
@@ -73,20 +67,17 @@ impl Source {
             if !pinned {
                 fs::write(dir.join(UNPINNED), "")?;
             }
-            fs::write(
-                dir.join("id"),
-                host::Key::new().add(fs::read(&tarball)?).finish(),
-            )?;
+            let id = host::Key::new().add(fs::read(&tarball)?).finish();
+            fs::write(dir.join("id"), id)?;
 
             fs::create_dir(&tree)?;
-            let mut tar = host::Group::BUILD.fetch()?.command("tar")?;
-            tar.args(["--strip-components=1", "--no-same-owner", "-xf"]);
+            let mut tar = host::Group::BUILD
+                .fetch()?
+                .command("tar --strip-components=1 --no-same-owner -xf")?;
+
             tar.arg(tarball).current_dir(&tree).env("XZ_OPT", "-T0");
-            host::run(
-                &mut tar,
-                "unpacking the kernel source",
-                &host::log_path("tar")?,
-            )?;
+            let log = host::log_path("tar")?;
+            host::run(&mut tar, "unpacking the kernel source", &log)?;
             Ok(fs::remove_dir_all(downloads)?)
         })?;
         let tree = dir.join("linux");
@@ -95,11 +86,11 @@ impl Source {
         let unpinned = (dir.join(UNPINNED).exists())
             .then(|| format!("{name} stands in for Debian's {pin}, which could not be fetched"));
         if let Some(warning) = &unpinned {
-            static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-            let mut said = SAID.lock().unwrap_or_else(PoisonError::into_inner);
-            if said.insert(warning.clone()) {
+            static SAID: Memo<String, ()> = Memo::new();
+            SAID.get(warning.clone(), || {
                 host::note(warning);
-            }
+                Ok(())
+            })?;
         }
         Ok(Self {
             unpinned,
@@ -119,24 +110,21 @@ impl Source {
 
     /// Takes a user's tree as it is now, for the rest of this run.
     pub fn user(dir: &Path) -> Result<Self> {
-        static TAKEN: Mutex<BTreeMap<PathBuf, Source>> = Mutex::new(BTreeMap::new());
-        let mut taken = TAKEN.lock().unwrap_or_else(PoisonError::into_inner);
-        if !taken.contains_key(dir) {
+        static TAKEN: Memo<PathBuf, Source> = Memo::new();
+        TAKEN.get(dir.into(), || {
             let name = format!("{} (Linux {})", dir.display(), version(dir)?);
             let tree = dir.canonicalize()?;
             if host::cache()?.starts_with(&tree) {
                 refuse!("the cache is inside {name}; set PACA_LAB_CACHE");
             }
             let (id, copy) = snapshot::take(&tree)?;
-            let source = Self {
+            Ok(Self {
                 name,
                 id,
                 dir: copy,
                 unpinned: None,
-            };
-            taken.insert(dir.into(), source);
-        }
-        Ok(taken[dir].clone())
+            })
+        })
     }
 
     /// Returns the version of Debian's source, if it has been fetched.

@@ -222,8 +222,8 @@ impl Spec {
             return Ok(Vec::new());
         };
         let selection = match origin {
-            Origin::Binary(binary) => preempt::select(mode, &binary.config, binary.major()),
-            Origin::Source(inputs) => preempt::select(mode, &inputs.required, inputs.linux.major()),
+            Origin::Binary(binary) => preempt::select(mode, &binary.release, &binary.config),
+            Origin::Source(inputs) => preempt::select(mode, inputs.linux.line(), &inputs.required),
         };
         match (selection?, origin) {
             (ModeSwitch::Boot(word), _) => return Ok(vec![word]),

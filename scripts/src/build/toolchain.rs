@@ -2,19 +2,13 @@
 
 //! The compilers, and the environment that kbuild runs in.
 
-use std::{
-    collections::BTreeMap,
-    env,
-    ffi::OsString,
-    path::PathBuf,
-    process::Command,
-    sync::{Mutex, PoisonError},
-};
+use std::{env, ffi::OsString, path::PathBuf, process::Command};
 
 use anyhow::{Context, Result};
 use fs_err as fs;
 
 use super::Compiler;
+use crate::host::Memo;
 use crate::host::{self, Group, Tools};
 
 /// All that kbuild sees of the caller's environment, which could otherwise change a kernel.
@@ -46,14 +40,10 @@ pub struct Toolchain {
 impl Toolchain {
     /// Only GCC comes without Rust, and only if the config does not ask for it.
     pub fn get(compiler: Compiler, arch: &str, rust: bool) -> Result<Self> {
-        static KNOWN: Mutex<BTreeMap<String, Toolchain>> = Mutex::new(BTreeMap::new());
+        static KNOWN: Memo<String, Toolchain> = Memo::new();
         let rust = rust || compiler == Compiler::Clang;
         let name = format!("{compiler:?} {arch} {rust}");
-        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-        if !known.contains_key(&name) {
-            known.insert(name.clone(), Self::fetch(compiler, arch, rust)?);
-        }
-        Ok(known[&name].clone())
+        KNOWN.get(name, || Self::fetch(compiler, arch, rust))
     }
 
     fn fetch(compiler: Compiler, arch: &str, rust: bool) -> Result<Self> {

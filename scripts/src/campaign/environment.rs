@@ -4,12 +4,12 @@
 
 use std::{
     ffi::{OsStr, OsString},
-    fs,
     os::unix::ffi::OsStrExt,
     path::Path,
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use fs_err as fs;
 
 use super::store::write_with_mode;
 
@@ -38,7 +38,7 @@ impl ShellEnvironment {
     }
 
     pub fn load(path: &Path) -> Result<Self> {
-        let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let bytes = fs::read(path)?;
         let variables = bytes.split(|&byte| byte == 0).filter_map(|variable| {
             let mut parts = variable.splitn(2, |&byte| byte == b'=');
             let mut next = || parts.next().map(|part| OsStr::from_bytes(part).to_owned());

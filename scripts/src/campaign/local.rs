@@ -3,12 +3,12 @@
 //! Runs a campaign on this machine.
 
 use std::{
-    fs,
     path::{Path, PathBuf},
     process::Command,
 };
 
 use anyhow::{Context, Result};
+use fs_err as fs;
 
 use super::engine::{self, Next, SessionRunner};
 use super::environment::ShellEnvironment;

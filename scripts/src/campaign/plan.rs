@@ -9,7 +9,7 @@ use rand::{rngs::StdRng, seq::SliceRandom, SeedableRng};
 use serde::{Deserialize, Serialize};
 
 use super::workload::PlanWorkload;
-use crate::doctor::preempt::MODES;
+use crate::build::preempt::MODES;
 use crate::{build::Catalog, compare::stats, host, report};
 
 pub const EXAMPLE: &str = include_str!("example.toml");

@@ -11,8 +11,8 @@ use super::menu::Menu;
 use super::plan::Plan;
 use super::store::CampaignState;
 use super::{entry, machine::kernel_says, safety, service};
+use crate::build::preempt::{Modes, SWITCH};
 use crate::doctor::lpar;
-use crate::doctor::preempt::{Modes, SWITCH};
 use crate::host;
 use crate::measure::Tool;
 

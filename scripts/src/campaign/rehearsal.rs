@@ -2,17 +2,18 @@
 
 //! Runs a plan in QEMU, with the lab's kernels standing in for the plan's.
 
-use std::{fs, path::Path, process::Command, time::Duration};
+use std::{path::Path, process::Command, time::Duration};
 
 use anyhow::Result;
+use fs_err as fs;
 
 use super::engine::{self, SessionRunner};
 use super::plan::Which;
 use super::store::CampaignState;
 use super::{session, summary};
+use crate::build::preempt::Modes;
 use crate::build::{Config, Kernel, Spec};
 use crate::compare::Comparison;
-use crate::doctor::preempt::Modes;
 use crate::guest::{Failure, Guest};
 use crate::host;
 use crate::measure::Tool;

@@ -190,6 +190,6 @@ pub fn new_logs(dir: &Path, name: &str) -> Result<PathBuf> {
         attempt += 1;
         logs.set_file_name(format!("{name}-try{attempt}"));
     }
-    fs::create_dir_all(&logs).with_context(|| format!("cannot create {}", logs.display()))?;
+    fs_err::create_dir_all(&logs)?;
     Ok(logs)
 }

@@ -50,14 +50,10 @@ pub fn main(args: CostArgs) -> Result<ExitCode> {
         Some(path) => (args.view.open(&[])?, Results::load(path)?),
         None => {
             let specs = args.kernels.specs()?;
-            let view = args
-                .view
-                .open(&Vec::from_iter(specs.iter().map(|spec| &*spec.kernel)))?;
+            let view = args.view.open_for(&specs)?;
             let workloads = args.workloads.select(args.own.workload()?, "default")?;
-            (
-                view,
-                measure::costs(&specs, &workloads, args.setup, host::note)?,
-            )
+            let results = measure::costs(&specs, &workloads, args.setup, host::note)?;
+            (view, results)
         }
     };
     let operations = results.results[0].number("operations").unwrap_or(1.0);

@@ -2,12 +2,12 @@
 
 //! `lab profile`: one kernel's costs, or the difference between two kernels, by function.
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use fs_err as fs;
 
 use crate::measure::{profile, CommandArgs, Event, Setup, WorkloadArgs};
 use crate::report::profile::{annotate, Costliest, ProfileDifference};
@@ -87,7 +87,7 @@ pub fn main(args: ProfileArgs) -> Result<ExitCode> {
     let figures = args.figures.open()?;
     args.chart.as_deref().map(Chart::check_path).transpose()?;
     if let Some(dir) = &args.folded {
-        fs::create_dir_all(dir).map_err(|err| bad_input!("{}: {err}", dir.display()))?;
+        fs::create_dir_all(dir).map_err(|err| bad_input!("{err}"))?;
     }
 
     let measured = profile::measure(&specs, workload, args.setup, host::note)?;
@@ -98,24 +98,19 @@ pub fn main(args: ProfileArgs) -> Result<ExitCode> {
     };
     let bars = if args.top.is_some() { top } else { TOP };
     let (name, environment) = (&workload.name, measured.environment.clone());
+    let wanted = args.folded.is_some();
     let (document, chart, folded) = match <&[_; 2]>::try_from(&measured.profiles[..]) {
         Ok(pair) => {
             let view = ProfileDifference::new(name, pair, args.by, args.inclusive);
-            let folded = args.folded.as_ref().map(|_| view.folded().to_vec());
-            (
-                view.document(top, &figures, environment)?,
-                view.chart(bars),
-                folded,
-            )
+            let document = view.document(top, &figures, environment)?;
+            let folded = wanted.then(|| view.folded().to_vec());
+            (document, view.chart(bars), folded)
         }
         Err(_) => {
             let view = Costliest::new(name, &measured.profiles[0], args.by, args.inclusive);
-            let folded = args.folded.as_ref().map(|_| vec![view.folded()]);
-            (
-                view.document(top, &figures, environment)?,
-                view.chart(bars),
-                folded,
-            )
+            let document = view.document(top, &figures, environment)?;
+            let folded = wanted.then(|| vec![view.folded()]);
+            (document, view.chart(bars), folded)
         }
     };
 
@@ -123,8 +118,7 @@ pub fn main(args: ProfileArgs) -> Result<ExitCode> {
         let mut names = Vec::from_iter(specs.iter().map(build::Spec::slug));
         names.push(names.join("-to-"));
         for (name, text) in names.into_iter().zip(texts) {
-            let path = dir.join(name + ".folded");
-            fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
+            fs::write(dir.join(name + ".folded"), text)?;
         }
     }
     if let Some(path) = &args.chart {

@@ -37,9 +37,7 @@ pub fn main(args: RunArgs) -> Result<ExitCode> {
     if args.kernels.names.is_empty() && compiler == Compiler::Clang {
         specs.extend(options.specs(&["trained"])?);
     }
-    let view = args
-        .view
-        .open(&Vec::from_iter(specs.iter().map(|spec| &*spec.kernel)))?;
+    let view = args.view.open_for(&specs)?;
     let workloads = Workload::select(&WORKLOADS)?;
     let results =
         measure::with_primitives(&specs, &PRIMITIVES, &workloads, args.setup, host::note)?;

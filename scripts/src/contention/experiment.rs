@@ -3,13 +3,13 @@
 //! Boots with each rule in turn, and saves what they measured.
 
 use std::{
-    fs,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use anyhow::Result;
 use clap::{value_parser, ValueEnum};
+use fs_err as fs;
 
 use super::{findings::Findings, hypervisor, Load, Round, Rule};
 use crate::{
@@ -61,7 +61,7 @@ impl Experiment {
             refuse!("{side} is not empty; choose another --dir");
         }
         let made = sides.iter().try_for_each(fs::create_dir_all);
-        made.map_err(|err| bad_input!("cannot write to {}: {err}", dir.display()))
+        made.map_err(|err| bad_input!("{err}"))
     }
 
     /// Writes each boot's results to `dir` as it ends.

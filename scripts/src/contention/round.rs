@@ -6,21 +6,21 @@
 //! with the host to itself.
 
 use std::{
-    ops::{ControlFlow, Range},
+    ops::Range,
     sync::{
         atomic::{AtomicBool, Ordering::SeqCst},
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc, Mutex,
     },
-    thread,
     time::{Duration, Instant},
 };
 
-use anyhow::{anyhow, Context, Result};
+use anyhow::{Context, Result};
 
 use super::{
     hypervisor::{self, Addresses, Partition},
     Load,
 };
+use crate::host;
 use crate::{
     build::Kernel,
     guest::{Guest, Observer, DEFAULT_TIMEOUT},
@@ -119,10 +119,6 @@ struct Stage {
 }
 
 impl Stage {
-    fn traces(&self) -> MutexGuard<'_, Vec<GuestTrace>> {
-        self.traces.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// It opens once every guest is running, and has had time to settle.
     fn window(&self, traces: &[GuestTrace]) -> Option<Range<f64>> {
         let later = |time: f64, trace: &GuestTrace| Some(time.max(trace.runs.0.first()?.0));
@@ -149,9 +145,9 @@ impl Stage {
 struct Follower(Arc<Stage>, usize);
 
 impl Observer for Follower {
-    fn poll(&self, qemu: u32, lines: &[String]) -> Result<ControlFlow<()>> {
+    fn poll(&self, qemu: u32, lines: &[String]) -> Result<bool> {
         let Self(stage, guest) = self;
-        let mut traces = stage.traces();
+        let mut traces = host::locked(&stage.traces);
         let (trace, now) = (&mut traces[*guest], stage.began.elapsed().as_secs_f64());
         for _ in lines.iter().filter(|line| *line == LAP) {
             trace.runs.0.push((now, trace.runs.0.len() as f64));
@@ -170,11 +166,7 @@ impl Observer for Follower {
             trace.cpu_seconds.0.push((now, sum + used));
         }
         let done = stage.over.load(SeqCst) || stage.figures(&traces).is_some();
-        Ok(if done {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        })
+        Ok(done)
     }
 }
 
@@ -223,13 +215,10 @@ impl Round {
             stage.over.store(true, SeqCst);
             outcome?.success().map(drop)
         };
-        thread::scope(|scope| {
-            let running = Vec::from_iter(guests.map(|index| scope.spawn(move || boot(index))));
-            let ended = Vec::from_iter(running.into_iter().map(|guest| guest.join()));
-            (ended.into_iter()).try_for_each(|end| end.map_err(|_| anyhow!("a thread panicked"))?)
-        })?;
+        let ends = host::in_parallel(guests.clone(), guests.len(), boot);
+        ends.into_iter().collect::<Result<()>>()?;
 
-        let figures = stage.figures(&stage.traces());
+        let figures = stage.figures(&host::locked(&stage.traces));
         figures.context("the guests ended before the measurement did")
     }
 }

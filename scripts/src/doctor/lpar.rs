@@ -4,7 +4,7 @@
 
 use std::{fs, path::Path};
 
-use super::preempt::{Modes, SWITCH};
+use crate::build::preempt::{Modes, SWITCH};
 use crate::build::Config;
 
 /// The files that [`inspect`] reads, below `/`. A copy of them describes a boot afterwards.

@@ -4,7 +4,7 @@
 
 pub mod lpar;
 mod packages;
-pub mod preempt;
+
 mod tools;
 
 use std::{path::Path, process::Command};

@@ -20,7 +20,6 @@ mod watch;
 
 use std::{
     ffi::{OsStr, OsString},
-    ops::ControlFlow,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     sync::Arc,
@@ -62,8 +61,8 @@ enum Content {
 /// Follows a running guest from the host.
 pub trait Observer: Send + Sync {
     /// Is called many times a second with QEMU's process id and the new lines of the job's
-    /// standard output. A break cuts the power, and the status is then 0.
-    fn poll(&self, qemu: u32, lines: &[String]) -> Result<ControlFlow<()>>;
+    /// standard output. True cuts the power, and the status is then 0.
+    fn poll(&self, qemu: u32, lines: &[String]) -> Result<bool>;
 }
 
 /// One boot: the machine, the files in it, and the job.

@@ -2,13 +2,10 @@
 
 //! What happens in a guest before and after its job. `scripts/guest/session` does it.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use fs_err as fs;
 
 use super::packages::Packages;
 use crate::host;
@@ -71,9 +68,9 @@ impl Session {
     /// Unpacks the `archive` that a guest on `kernel` sent.
     pub(super) fn receive(&self, kernel: &str, archive: &Path) -> Result<()> {
         let dir = self.folder(kernel);
-        fs::create_dir_all(&dir).map_err(|err| bad_input!("{}: {err}", dir.display()))?;
-        let mut tar = Command::new("tar");
-        tar.args(["--no-same-owner", "--no-same-permissions", "--touch", "-xf"]);
+        fs::create_dir_all(&dir).map_err(|err| bad_input!("{err}"))?;
+        let mut tar = host::tool("tar --no-same-owner --no-same-permissions --touch -xf")?;
+
         host::output(tar.arg(archive).current_dir(&dir))
             .with_context(|| format!("cannot unpack the guest's files in {}", dir.display()))?;
         Ok(())

@@ -231,7 +231,7 @@ impl Watch<'_> {
         }
         let printed = self.taps[1].lines(false);
         if let Some(observer) = observer {
-            if observer.poll(qemu.process.id(), &printed)?.is_break() {
+            if observer.poll(qemu.process.id(), &printed)? {
                 return Ok(Some(End::Stopped));
             }
         }

@@ -142,12 +142,7 @@ impl Archive {
             if purpose == Purpose::Data {
                 apt.arg("download");
             } else {
-                apt.args([
-                    "install",
-                    "--download-only",
-                    "--no-install-recommends",
-                    "-y",
-                ]);
+                apt.args("install --download-only --no-install-recommends -y".split(' '));
             }
             apt.args(packages).current_dir(dir);
             apt
@@ -156,22 +151,19 @@ impl Archive {
         if wanted.is_empty() {
             return Ok(Vec::new());
         }
+        let (files, sizes): (Vec<_>, Vec<_>) = wanted.into_iter().unzip();
+        let megabytes = sizes.iter().sum::<u64>().div_ceil(1_000_000);
+        let names = Vec::from_iter(files.iter().map(|file| package(file))).join(" ");
         note(format!(
-            "fetching {what} ({} MB) into the cache; nothing is installed on this host. \
-             Packages: {}",
-            wanted
-                .iter()
-                .map(|(_, size)| size)
-                .sum::<u64>()
-                .div_ceil(1_000_000),
-            Vec::from_iter(wanted.iter().map(|(file, _)| package(file))).join(" ")
+            "fetching {what} ({megabytes} MB) into the cache; nothing is installed on this host. \
+             Packages: {names}"
         ));
         if let Err(err) = run(&mut fetch(), &format!("fetching {what}"), &log_path("apt")?) {
             // The lists may name a version that has left the archive.
             lists.expire();
             return Err(err);
         }
-        Ok(wanted.iter().map(|(file, _)| dir.join(file)).collect())
+        Ok(files.iter().map(|file| dir.join(file)).collect())
     }
 
     fn sources(self, mirrors: &Mirrors, arch: &str, keyring: &Path) -> String {
@@ -201,17 +193,11 @@ pub fn unpack_deb(deb: &Path, root: &Path) -> Result<()> {
     }
     fs::create_dir_all(root)?;
     let parts = Scratch::new_in(root)?;
-    output(
-        Command::new("ar")
-            .arg("x")
-            .arg(deb)
-            .current_dir(parts.path()),
-    )?;
+    output(super::tool("ar x")?.arg(deb).current_dir(parts.path()))?;
     let mut members = fs::read_dir(parts.path())?.flatten();
     let data = members.find(|file| file.file_name().to_string_lossy().starts_with("data.tar"));
     let data = data.with_context(|| format!("{} holds no files", deb.display()))?;
-    let mut tar = Command::new("tar");
-    tar.args(["--no-same-owner", "-xf"]);
+    let mut tar = super::tool("tar --no-same-owner -xf")?;
     output(tar.arg(data.path()).current_dir(root)).map(drop)
 }
 

@@ -79,15 +79,11 @@ fn built_in() -> Result<PathBuf> {
 
 #[cfg(feature = "embed")]
 fn built_in() -> Result<PathBuf> {
-    static UNPACKED: std::sync::OnceLock<PathBuf> = std::sync::OnceLock::new();
-    if let Some(dir) = UNPACKED.get() {
-        return Ok(dir.clone());
-    }
+    static UNPACKED: super::Memo<(), PathBuf> = super::Memo::new();
     let files: &[(&str, &[u8])] = &include!(concat!(env!("OUT_DIR"), "/files.rs"));
-    let parts = files
-        .iter()
-        .flat_map(|(name, data)| [name.as_bytes(), data]);
-    let key = Key::new().add_all(parts).finish();
-    let dir = super::cached("assets", key, |dir| copy_files(dir, files))?;
-    Ok(UNPACKED.get_or_init(|| dir).clone())
+    let parts = files.iter().flat_map(|file| [file.0.as_bytes(), file.1]);
+    UNPACKED.get((), || {
+        let key = Key::new().add_all(parts).finish();
+        super::cached("assets", key, |dir| copy_files(dir, files))
+    })
 }

@@ -61,15 +61,14 @@ pub fn cache() -> Result<&'static Path> {
 /// Takes the lock on a directory of the cache, until the returned file is closed.
 pub fn lock(dir: &Path) -> Result<File> {
     let path = dir.with_extension("lock");
-    let file = fs::create_dir_all(dir.parent().unwrap_or(dir))
-        .and_then(|()| {
-            File::options()
-                .read(true)
-                .append(true)
-                .create(true)
-                .open(&path)
-        })
-        .with_context(|| format!("cannot create {}", path.display()))?;
+    fs_err::create_dir_all(dir.parent().unwrap_or(dir))?;
+    let mut options = fs_err::OpenOptions::new();
+    let file: File = options
+        .read(true)
+        .append(true)
+        .create(true)
+        .open(&path)?
+        .into();
     match file.try_lock() {
         Ok(()) => {}
         Err(TryLockError::WouldBlock) => {

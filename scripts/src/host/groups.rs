@@ -239,18 +239,19 @@ pub const GROUPS: [Group; 9] = [
     Group::PAHOLE,
 ];
 
-/// Returns a command for a program, and fetches its group if need be.
-pub fn tool(program: &str) -> Result<Command> {
-    if let Some(name) = program.strip_prefix("powerpc64le-linux-gnu-") {
-        let program = if is_power() { name } else { program };
-        return Group::GCC.fetch()?.command(program);
+/// Returns a command as [`Tools::command`] does, and fetches the program's group if need be.
+pub fn tool(line: &str) -> Result<Command> {
+    if let Some(native) = line.strip_prefix("powerpc64le-linux-gnu-") {
+        let line = if is_power() { native } else { line };
+        return Group::GCC.fetch()?.command(line);
     }
+    let program = line.split(' ').next().unwrap_or_default();
     match GROUPS.iter().find(|g| g.programs.contains(&program)) {
-        Some(group) => group.fetch()?.command(program),
+        Some(group) => group.fetch()?.command(line),
         None if program.starts_with("llvm-") || program == "clippy-driver" => {
-            Group::COMPILERS.fetch()?.command(program)
+            Group::COMPILERS.fetch()?.command(line)
         }
-        None => Tools::on_path().command(program),
+        None => Tools::on_path().command(line),
     }
 }
 
@@ -265,19 +266,16 @@ pub fn bindgen(compilers: &Tools) -> Result<PathBuf> {
             "fetching and compiling bindgen {BINDGEN_VERSION} from crates.io into {}",
             dir.display()
         ));
-        let mut cargo = Command::new("cargo");
-        cargo.args(["install", "--locked", "--debug", "bindgen-cli"]);
-        cargo.args(["--version", BINDGEN_VERSION, "--root"]);
-        cargo.arg(dir.join("root"));
-        // It runs in every kernel build, so a little optimisation soon pays for itself.
-        cargo.envs([
-            ("CARGO_PROFILE_DEV_DEBUG", "false"),
-            ("CARGO_PROFILE_DEV_DEBUG_ASSERTIONS", "false"),
-            ("CARGO_PROFILE_DEV_OPT_LEVEL", "1"),
-        ]);
+        let mut cargo = tool("cargo install --locked --debug bindgen-cli --version")?;
         cargo
-            .env_remove("CARGO_TARGET_DIR")
-            .env_remove("CARGO_BUILD_TARGET");
+            .args([BINDGEN_VERSION, "--root"])
+            .arg(dir.join("root"));
+        // It runs in every kernel build, so a little optimisation soon pays for itself.
+        cargo.env("CARGO_PROFILE_DEV_OPT_LEVEL", "1");
+        cargo.env("CARGO_PROFILE_DEV_DEBUG", "false");
+        cargo.env("CARGO_PROFILE_DEV_DEBUG_ASSERTIONS", "false");
+        cargo.env_remove("CARGO_TARGET_DIR");
+        cargo.env_remove("CARGO_BUILD_TARGET");
         run(&mut cargo, "compiling bindgen", &log_path("bindgen")?)?;
 
         let libclang = compilers.locate(format!("usr/lib/{}/libclang-22.so.22", multiarch()));

@@ -2,26 +2,18 @@
 
 //! Compiles the project's single-file programs, once for each content.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use fs_err as fs;
 
 use super::{apt, asset, cached, guest_root, log_path, output, run, tool, Key};
 
 const GUEST_CC: &str = "powerpc64le-linux-gnu-gcc";
 
-/// Compiles a Rust asset for this host, optimised.
+/// Compiles a Rust asset for this host.
 pub fn compile_rust(source: impl AsRef<Path>, flags: &[&str]) -> Result<PathBuf> {
-    let edition = !flags.iter().any(|flag| flag.starts_with("--edition"));
-    let defaults: &[&str] = if edition {
-        &["-O", "--edition=2021"]
-    } else {
-        &["-O"]
-    };
-    compile("rustc", source.as_ref(), &[defaults, flags].concat())
+    compile("rustc", source.as_ref(), flags)
 }
 
 /// Compiles a C asset as a static ppc64le program.
@@ -63,11 +55,8 @@ fn compile(compiler: &str, source: &Path, flags: &[&str]) -> Result<PathBuf> {
     let key = key.add(stem.as_encoded_bytes()).add(fs::read(&source)?);
     let dir = cached("programs", key.finish(), |dir| {
         let mut command = tool(compiler)?;
-        command
-            .arg(&source)
-            .args(flags)
-            .arg("-o")
-            .arg(dir.join(stem));
+        command.arg(&source).args(flags);
+        command.arg("-o").arg(dir.join(stem));
         let what = format!("compiling {}", source.display());
         run(&mut command, &what, &log_path("compile")?)
     })?;

@@ -5,35 +5,53 @@
 //! A signal to make alone never reaches the compilers, which are children of its shells. So
 //! they all get a process group, led by a shell that waits for a pipe from the lab to close.
 
+use std::ffi::OsStr;
 use std::{
     io,
     os::unix::process::CommandExt,
     process::{Child, Command, Stdio},
-    sync::{Mutex, MutexGuard, Once, PoisonError},
+    sync::{Mutex, Once},
 };
 
 use signal_hook::{consts::SIGTSTP, iterator::Signals, low_level::emulate_default_handler};
 
+use super::locked;
+
+/// A shell that runs a script once a pipe from the lab has closed, as it does when this is dropped.
+pub struct Watchdog(pub(super) Child);
+
+impl Watchdog {
+    /// `argument` becomes `$0`.
+    pub fn new(script: &str, argument: impl AsRef<OsStr>) -> io::Result<Self> {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", script]).arg(argument);
+        shell.process_group(0).stdin(Stdio::piped());
+        shell.stdout(Stdio::null()).stderr(Stdio::null());
+        shell.spawn().map(Self)
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        // This closes the pipe first.
+        let _ = self.0.wait();
+    }
+}
+
 /// SIGTERM lets kbuild remove the files that it was writing.
 const LEADER: &str = "read _; kill -s TERM 0";
 
-pub struct ProcessGroup {
-    leader: Child,
-}
+static GROUPS: Mutex<Vec<libc::pid_t>> = Mutex::new(Vec::new());
+
+pub struct ProcessGroup(Watchdog);
 
 impl ProcessGroup {
     pub fn new() -> io::Result<Self> {
         static FORWARDING: Once = Once::new();
         FORWARDING.call_once(|| drop(std::thread::spawn(forward_stops)));
 
-        let mut shell = Command::new("/bin/sh");
-        shell
-            .args(["-c", LEADER])
-            .process_group(0)
-            .stdin(Stdio::piped());
-        let leader = shell.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let job = Self { leader };
-        groups().push(job.group());
+        let job = Self(Watchdog::new(LEADER, "sh")?);
+        locked(&GROUPS).push(job.group());
         Ok(job)
     }
 
@@ -42,27 +60,20 @@ impl ProcessGroup {
     }
 
     fn group(&self) -> libc::pid_t {
-        self.leader.id() as libc::pid_t
+        self.0 .0.id() as libc::pid_t
     }
 }
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        groups().retain(|&group| group != self.group());
-        // This closes the pipe first.
-        let _ = self.leader.wait();
+        locked(&GROUPS).retain(|&group| group != self.group());
     }
-}
-
-fn groups() -> MutexGuard<'static, Vec<libc::pid_t>> {
-    static GROUPS: Mutex<Vec<libc::pid_t>> = Mutex::new(Vec::new());
-    GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A terminal sends Ctrl-Z only to the lab's own group.
 fn forward_stops() -> io::Result<()> {
     for _ in Signals::new([SIGTSTP])?.forever() {
-        let groups = groups();
+        let groups = locked(&GROUPS);
         let send = |signal| {
             for &group in groups.iter() {
                 // SAFETY: killpg touches no memory.

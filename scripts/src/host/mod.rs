@@ -20,6 +20,7 @@ mod scratch;
 mod show;
 mod system;
 mod text;
+mod threads;
 mod tools;
 mod usage;
 mod version;
@@ -40,6 +41,7 @@ pub use scratch::Scratch;
 pub use show::{elide, printable};
 pub use system::{is_power, is_root, Family, System};
 pub use text::{read_gzipped, read_text};
+pub use threads::{in_parallel, locked, Memo};
 pub use tools::{search_path, Purpose, Tools};
 pub use version::Version;
 

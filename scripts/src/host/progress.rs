@@ -69,9 +69,8 @@ impl Progress {
             spinner.set_message(printable(detail));
         } else if self.last_line.elapsed() >= PLAIN_INTERVAL {
             self.last_line = Instant::now();
-            let seconds = self.start.elapsed().as_secs();
-            let (what, minutes, seconds) = (&self.what, seconds / 60, seconds % 60);
-            note(format!("{what} [{minutes}:{seconds:02}] {detail}").trim_end());
+            let time = super::clock(self.start.elapsed());
+            note(format!("{} [{time}] {detail}", self.what).trim_end());
         }
     }
 }

@@ -2,32 +2,27 @@
 
 //! Temporary directories that go when the lab ends, in whatever way.
 
-use std::{
-    os::unix::process::CommandExt,
-    path::Path,
-    process::{Child, Command, Stdio},
-};
+use std::path::Path;
 
 use anyhow::Result;
 use tempfile::TempDir;
+
+use super::job::Watchdog;
 
 /// Waits for a pipe from the lab to close. The lab's children may need a moment to stop writing.
 const SWEEPER: &str =
     r#"trap '' HUP INT TERM; read _; rm -rf -- "$0" || { sleep 2; rm -rf -- "$0"; }"#;
 
 pub struct Scratch {
+    _sweeper: Watchdog,
     dir: TempDir,
-    sweeper: Child,
 }
 
 impl Scratch {
     pub fn new_in(parent: impl AsRef<Path>) -> Result<Self> {
         let dir = TempDir::with_prefix_in(".lab", parent)?;
-        let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", SWEEPER]).arg(dir.path());
-        shell.process_group(0).stdin(Stdio::piped());
-        let sweeper = shell.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        Ok(Self { dir, sweeper })
+        let _sweeper = Watchdog::new(SWEEPER, dir.path())?;
+        Ok(Self { _sweeper, dir })
     }
 
     /// Makes the directory in which `tempfile` puts this run's files from now on.
@@ -43,13 +38,6 @@ impl Scratch {
     }
 }
 
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        // This closes the pipe first.
-        let _ = self.sweeper.wait();
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -59,8 +47,8 @@ mod tests {
         let mut scratch = Scratch::new_in(std::env::temp_dir()).unwrap();
         crate::host::copy_files(scratch.path(), &[("a/b", "")]).unwrap();
         // All that a killed lab does is to close its files.
-        drop(scratch.sweeper.stdin.take());
-        assert!(scratch.sweeper.wait().unwrap().success());
+        drop(scratch._sweeper.0.stdin.take());
+        assert!(scratch._sweeper.0.wait().unwrap().success());
         assert!(!scratch.path().exists());
     }
 }

@@ -3,16 +3,16 @@
 //! Reads text files as people save them.
 
 use std::{
-    collections::BTreeMap,
     fmt::Display,
     fs::File,
     io::Read,
     path::{Path, PathBuf},
-    sync::{Mutex, PoisonError},
 };
 
 use anyhow::Result;
 use flate2::read::MultiGzDecoder;
+
+use super::Memo;
 
 const LIMIT_MIB: u64 = 16;
 
@@ -20,7 +20,7 @@ const LIMIT_MIB: u64 = 16;
 ///
 /// A pipe, such as `<(git diff)`, gives the same text every time.
 pub fn read_text(path: impl AsRef<Path>) -> Result<String> {
-    static PIPED: Mutex<BTreeMap<PathBuf, String>> = Mutex::new(BTreeMap::new());
+    static PIPED: Memo<PathBuf, String> = Memo::new();
     let path = path.as_ref();
     let read = || {
         let file = File::open(path).map_err(|err| unreadable(path, err))?;
@@ -29,11 +29,7 @@ pub fn read_text(path: impl AsRef<Path>) -> Result<String> {
     if path.is_file() {
         return read();
     }
-    let mut piped = PIPED.lock().unwrap_or_else(PoisonError::into_inner);
-    if !piped.contains_key(path) {
-        piped.insert(path.into(), read()?);
-    }
-    Ok(piped[path].clone())
+    PIPED.get(path.into(), read)
 }
 
 /// Like [`read_text`], for a file that gzip has compressed.

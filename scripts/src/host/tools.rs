@@ -78,12 +78,15 @@ impl Tools {
         which::which_in(program, Some(path), "/").ok()
     }
 
-    pub fn command(&self, program: &str) -> Result<Command> {
+    /// `line` is a program's name, and any arguments that are plain words.
+    pub fn command(&self, line: &str) -> Result<Command> {
+        let mut words = line.split_whitespace();
+        let program = words.next().unwrap_or_default();
         let path = self.find(program).with_context(|| {
             format!("{program} is not on PATH; `lab doctor` names the tools to install")
         })?;
         let mut command = Command::new(path);
-        command.env("PATH", search_path(&[&self.bin]));
+        command.args(words).env("PATH", search_path(&[&self.bin]));
         Ok(command)
     }
 

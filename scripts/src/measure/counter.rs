@@ -2,10 +2,10 @@
 
 //! Boots a guest under the plugin and collects its counts.
 
-use std::fs;
 use std::path::Path;
 
 use anyhow::{ensure, Context, Result};
+use fs_err as fs;
 
 use super::driver::{self, DRIVER, PATHS_FILE};
 use super::job::Job;
@@ -15,7 +15,6 @@ use super::setup::Setup;
 use super::workload::Workload;
 use crate::build::Kernel;
 use crate::guest::{Guest, Output};
-use crate::host;
 
 const COUNTS: &str = "counts.jsonl";
 const PRINTED: &str = "printed";
@@ -102,26 +101,14 @@ impl<'a> Counter<'a> {
     /// Takes every sample of `job`. Also returns what the guest printed.
     fn run(&self, job: &Job) -> Result<(String, Vec<Window>)> {
         let guest = job.guest(self.kernel, self.epilogue)?;
-        let key = self.setup.reuse.then(|| self.key(&guest)).transpose()?;
+
         let measure = |dir: &Path| {
-            let printed = job.judge(self.boot(guest, dir)?)?;
+            let printed = job.judge(self.boot(guest.clone(), dir)?)?;
             Ok(fs::write(dir.join(PRINTED), printed)?)
         };
-        let scratch = tempfile::tempdir()?;
-        let dir = match key {
-            Some(key) => host::cached("counts", key, measure)?,
-            None => measure(scratch.path()).map(|()| scratch.path().into())?,
-        };
-        Ok((fs::read_to_string(dir.join(PRINTED))?, read(&dir)?))
-    }
-
-    /// Stands for all that decides what a boot counts.
-    fn key(&self, guest: &Guest) -> Result<String> {
-        let key = (guest.key()?)
-            .add(plugin::qemu_version()?)
-            .add(fs::read(plugin::compile()?)?)
-            .add([u8::from(self.profile)]);
-        Ok(key.finish())
+        let collect = |dir: &Path| Ok((fs::read_to_string(dir.join(PRINTED))?, read(dir)?));
+        self.setup
+            .boot_or_reuse(&guest, &[self.profile.into()], measure, collect)
     }
 
     fn boot(&self, guest: Guest, dir: &Path) -> Result<Output> {

@@ -5,8 +5,6 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::Mutex;
-use std::thread;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
@@ -36,33 +34,17 @@ pub(super) fn side_by_side<T: Send>(
     jobs: Option<u32>,
     measure: impl Fn(&Kernel) -> Result<T> + Sync,
 ) -> Result<Vec<(Kernel, T)>> {
-    let queue = Mutex::new(specs.iter().enumerate());
     let failed = AtomicBool::new(false);
-    let done = Mutex::new(Vec::new());
-    let work = || loop {
-        let mut queue = queue.lock().expect("a build panicked");
-        let Some((i, spec)) = queue.next().filter(|_| !failed.load(Ordering::SeqCst)) else {
-            break;
-        };
-        let built = spec.build();
-        failed.fetch_or(built.is_err(), Ordering::SeqCst);
-        drop(queue);
-
-        let outcome = built.and_then(|kernel| {
-            let figures = measure(&kernel).with_context(|| format!("measuring {}", kernel.name))?;
-            Ok((kernel, figures))
-        });
-        failed.fetch_or(outcome.is_err(), Ordering::SeqCst);
-        done.lock().expect("a push panicked").push((i, outcome));
-    };
-    thread::scope(|scope| {
-        for _ in 0..jobs.map_or(host::jobs().min(MAX_GUESTS), |jobs| jobs as usize) {
-            scope.spawn(work);
-        }
+    let fail = |_: &anyhow::Error| failed.store(true, Ordering::SeqCst);
+    let wanted = specs.iter().take_while(|_| !failed.load(Ordering::SeqCst));
+    let built = wanted.map(|spec| spec.build().inspect_err(fail));
+    let jobs = jobs.map_or(host::jobs().min(MAX_GUESTS), |jobs| jobs as usize);
+    let outcomes = host::in_parallel(built, jobs, |kernel| {
+        let kernel = kernel?;
+        let figures = measure(&kernel).with_context(|| format!("measuring {}", kernel.name));
+        Ok((kernel, figures.inspect_err(fail)?))
     });
-    let mut done = done.into_inner().expect("a push panicked");
-    done.sort_by_key(|(i, _)| *i);
-    done.into_iter().map(|(_, outcome)| outcome).collect()
+    outcomes.into_iter().collect()
 }
 
 /// The `environment` of results measured on `kernels`, in guests with the usual mitigations.
@@ -75,19 +57,16 @@ pub fn environment<'a>(
     let catalog = Catalog::load()?;
     // A kernel binary has no flavour in the catalog.
     let known = flavors.iter().filter_map(|name| catalog.flavor(name).ok());
-    let fragments = Vec::from_iter(known.flat_map(|flavor| &flavor.fragments));
+    let (dir, fragments) = (
+        host::asset("scripts/configs")?,
+        known.flat_map(|it| &it.fragments),
+    );
+    let config = digest(fragments.map(|name| dir.join(name)))?;
     let releases = kernels.iter().map(|k| (k.name.clone(), k.release.clone()));
     let entries = [
         ("flavor", json!(Vec::from_iter(flavors).join("; "))),
         ("compiler", json!(Vec::from_iter(compilers).join("; "))),
-        (
-            "config",
-            digest(
-                fragments
-                    .iter()
-                    .map(|name| Ok(host::asset("scripts/configs")?.join(name))),
-            )?,
-        ),
+        ("config", config),
         ("mitigations", name(Mitigations::default())),
         ("releases", releases.collect()),
         ("emulated", true.into()),
@@ -113,7 +92,7 @@ pub(super) fn counted_environment<'a>(
     environment.insert("cpus".into(), setup.cpus.into());
     let configs = BTreeSet::from_iter(specs.iter().filter_map(|spec| spec.options.config.clone()));
     if !configs.is_empty() {
-        environment.insert("config".into(), digest(configs.into_iter().map(Ok))?);
+        environment.insert("config".into(), digest(configs)?);
     }
     Ok(environment)
 }
@@ -144,17 +123,15 @@ pub(super) fn describe(workloads: &[Workload]) -> Map<String, Value> {
 }
 
 fn name(choice: impl ValueEnum) -> Value {
-    json!(choice
-        .to_possible_value()
-        .as_ref()
-        .map(|value| value.get_name()))
+    let value = choice.to_possible_value();
+    json!(value.as_ref().map(|value| value.get_name()))
 }
 
 /// Stands for the settings in some config files, whatever their comments.
-fn digest(files: impl Iterator<Item = Result<PathBuf>>) -> Result<Value> {
+fn digest(files: impl IntoIterator<Item = PathBuf>) -> Result<Value> {
     let mut key = Key::new();
     for file in files {
-        key = key.add(Config::read(&file?)?.header());
+        key = key.add(Config::read(&file)?.header());
     }
     Ok(key.finish()[..8].into())
 }

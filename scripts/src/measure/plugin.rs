@@ -5,29 +5,24 @@
 #[cfg(test)]
 mod tests;
 
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
+use fs_err as fs;
 
 use super::symbols::Symbols;
 use crate::{build::Kernel, guest::escape, host};
 
 const SOURCE: &str = "scripts/plugin";
+const FLAGS: &str = "-O --edition=2021 --crate-type=cdylib -Cpanic=abort -Ccodegen-units=1";
 
 pub fn compile() -> Result<PathBuf> {
     let files = fs::read_dir(host::asset(SOURCE)?)?.map(|file| Ok(file?.file_name()));
     let mut files = files.collect::<Result<Vec<_>>>()?;
     files.sort();
     let parts = format!("-Cmetadata={}", host::digest(SOURCE, &files)?);
-    let mut flags = vec![
-        "--crate-type=cdylib",
-        "-Cpanic=abort",
-        "-Ccodegen-units=1",
-        &parts,
-    ];
-    if needs_api7(qemu_version()?) {
+    let mut flags = Vec::from_iter(FLAGS.split(' ').chain([&*parts]));
+    if needs_api7(&qemu_version()?) {
         flags.push("--cfg=api7");
     }
     host::compile_rust(Path::new(SOURCE).join("lib.rs"), &flags)
@@ -59,13 +54,9 @@ pub fn arguments(kernel: &Kernel, out: &Path, profile: bool) -> Result<String> {
 }
 
 /// The first line of QEMU's `--version`.
-pub fn qemu_version() -> Result<&'static str> {
-    static VERSION: OnceLock<String> = OnceLock::new();
-    if let Some(version) = VERSION.get() {
-        return Ok(version);
-    }
-    let text = host::output(host::tool("qemu-system-ppc64")?.arg("--version"))?;
-    Ok(VERSION.get_or_init(|| text.lines().next().unwrap_or_default().to_owned()))
+pub fn qemu_version() -> Result<String> {
+    let text = host::output(&mut host::tool("qemu-system-ppc64 --version")?)?;
+    Ok(text.lines().next().unwrap_or_default().to_owned())
 }
 
 /// The interface changed on the way from 11.0 to 11.1, whose snapshots are numbered from 11.0.50.

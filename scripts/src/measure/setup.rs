@@ -2,8 +2,14 @@
 
 //! What all the guests of one measurement have in common.
 
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::plugin;
 use crate::build::Spec;
 use crate::guest::Mitigations;
+use crate::{guest::Guest, host};
 
 /// kill(-1) visits kernel threads too, and kernels differ in how many they start. So sleepers make
 /// them up to one number: for the base flavour or any other config, and more for each further CPU.
@@ -58,6 +64,24 @@ impl Setup {
             other_config: specs.iter().any(other),
             ..self
         }
+    }
+
+    /// Has `boot` run `guest` under the plugin and fill a folder, which `collect` then reads. With
+    /// `--reuse` the folder stays in the cache, for the same guest, QEMU, plugin and `mode`.
+    pub(super) fn boot_or_reuse<T>(
+        &self,
+        guest: &Guest,
+        mode: &[u8],
+        boot: impl FnOnce(&Path) -> Result<()>,
+        collect: impl FnOnce(&Path) -> Result<T>,
+    ) -> Result<T> {
+        if !self.reuse {
+            let scratch = tempfile::tempdir()?;
+            return boot(scratch.path()).and_then(|()| collect(scratch.path()));
+        }
+        let key = guest.key()?.add(plugin::qemu_version()?);
+        let key = key.add(fs_err::read(plugin::compile()?)?).add(mode);
+        collect(&host::cached("counts", key.finish(), boot)?)
     }
 
     pub(super) fn kernel_threads(&self) -> u32 {

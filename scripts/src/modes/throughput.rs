@@ -2,9 +2,8 @@
 
 //! What hackbench and tbench cost in one mode, and how hackbench is scheduled.
 
-use std::fs;
-
 use anyhow::{ensure, Context, Result};
+use fs_err as fs;
 
 use super::Setting;
 use crate::host;
@@ -18,8 +17,7 @@ const REQUESTS: [u32; 2] = [200, 2200];
 
 pub fn measure(setting: &Setting, samples: u32) -> Result<Vec<Row>> {
     let load = host::guest_root(&["dbench"])?.join("usr/share/dbench/client.txt");
-    let load =
-        fs::read_to_string(&load).with_context(|| format!("cannot read {}", load.display()))?;
+    let load = fs::read_to_string(load)?;
     let load: Vec<_> = load.lines().take(REQUESTS[1] as usize).collect();
     let hackbench = Workload::named(HACKBENCH)?;
     let guest = setting

@@ -2,9 +2,10 @@
 
 //! Horizontal bar charts, as SVG.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use fs_err as fs;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
@@ -82,7 +83,7 @@ impl Chart {
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        fs::write(path, self.svg()?).with_context(|| format!("cannot write {}", path.display()))
+        Ok(fs::write(path, self.svg()?)?)
     }
 
     fn axis(&self) -> Axis {

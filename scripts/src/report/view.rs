@@ -15,6 +15,7 @@ use super::{
     number, Cell, Chart, Document, Excess, FigureArgs, FigureChoice, Format, Grid, Metric,
 };
 use super::{Table, Threshold, EMULATED_NOTE};
+use crate::build::Spec;
 use crate::measure::estimate::models;
 use crate::results::{Results, Row, INSTRUCTIONS};
 
@@ -61,6 +62,11 @@ pub struct View<'a> {
 }
 
 impl ViewArgs {
+    /// Like [`Self::open`], for a column for each of `specs`.
+    pub fn open_for(&self, specs: &[Spec]) -> Result<View<'_>> {
+        self.open(&Vec::from_iter(specs.iter().map(|spec| &*spec.kernel)))
+    }
+
     /// Refuses bad options before time is spent on measuring `kernels`. If the results are saved
     /// ones, `kernels` is empty.
     pub fn open(&self, kernels: &[&str]) -> Result<View<'_>> {

@@ -5,7 +5,6 @@
 use std::{
     collections::BTreeMap,
     fs,
-    ops::ControlFlow,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -93,11 +92,8 @@ pub struct Storm {
 struct BreachFile(PathBuf);
 
 impl Observer for BreachFile {
-    fn poll(&self, _: u32, _: &[String]) -> Result<ControlFlow<()>> {
-        Ok(match self.0.exists() {
-            true => ControlFlow::Break(()),
-            false => ControlFlow::Continue(()),
-        })
+    fn poll(&self, _: u32, _: &[String]) -> Result<bool> {
+        Ok(self.0.exists())
     }
 }
 

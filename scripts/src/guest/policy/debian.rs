@@ -2,9 +2,10 @@
 
 //! Debian's policy, linked from the modules that installing its package would enable.
 
-use std::{fs, path::PathBuf, process::Command};
+use std::{path::PathBuf, process::Command};
 
 use anyhow::{Context, Result};
+use fs_err as fs;
 
 use super::tools::{tools, FORMAT};
 use crate::host;

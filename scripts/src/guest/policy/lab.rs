@@ -2,9 +2,10 @@
 
 //! An SELinux policy that has one type and allows it everything, so that every check is made.
 
-use std::{fs, path::PathBuf, process::Command};
+use std::{path::PathBuf, process::Command};
 
 use anyhow::Result;
+use fs_err as fs;
 
 use super::tools::FORMAT;
 use crate::{build::Kernel, host};

@@ -3,12 +3,10 @@
 //! The labels that a policy gives to a guest's files. The host looks them up, since that is slow
 //! on an emulated CPU.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{ensure, Context, Result};
+use fs_err as fs;
 use tempfile::TempDir;
 
 use super::tools::tools;

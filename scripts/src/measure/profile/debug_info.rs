@@ -6,10 +6,10 @@
 //! a scratch directory.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{bail, Context, Result};
+use fs_err as fs;
 
 use super::listing;
 use crate::{build::Kernel, host};
@@ -78,14 +78,9 @@ impl DebugInfo {
 
 /// The objects that define `symbol`, relative to the build directory.
 fn objects(kernel: &Kernel, symbol: &str) -> Result<Vec<PathBuf>> {
-    let mut nm = host::tool("llvm-nm")?;
-    nm.args([
-        "--print-file-name",
-        "--defined-only",
-        "--quiet",
-        "vmlinux.a",
-        "lib/lib.a",
-    ]);
+    let mut nm =
+        host::tool("llvm-nm --print-file-name --defined-only --quiet vmlinux.a lib/lib.a")?;
+
     let table = host::output(nm.current_dir(&kernel.dir))?;
     let defines = |line: &str| {
         let rest = line.strip_suffix(symbol)?.strip_suffix(' ')?;
@@ -98,20 +93,14 @@ fn objects(kernel: &Kernel, symbol: &str) -> Result<Vec<PathBuf>> {
 
 fn recompile(kernel: &Kernel, object: &Path, copy: &Path) -> Result<()> {
     let name = object.file_name().unwrap_or_default().to_string_lossy();
-    let path = kernel
-        .dir
-        .join(object.with_file_name(format!(".{name}.cmd")));
-    let text =
-        fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    let cmd = object.with_file_name(format!(".{name}.cmd"));
+    let path = kernel.dir.join(cmd);
+    let text = fs::read_to_string(&path)?;
     let words = compiler_words(&text)
         .with_context(|| format!("{} has no C or assembly command", path.display()))?;
     let mut compiler = std::process::Command::new(&words[0]);
-    compiler.envs(
-        kernel
-            .make()
-            .get_envs()
-            .filter_map(|(name, value)| Some((name, value?))),
-    );
+    let make = kernel.make();
+    compiler.envs(make.get_envs().filter_map(|(name, it)| Some((name, it?))));
     compiler.args(&words[1..]).args(["-g", "-o"]).arg(copy);
     host::output(compiler.current_dir(&kernel.dir)).map(drop)
 }
@@ -152,9 +141,8 @@ fn source_line(
 /// Reads the PACA's layout from `copy`, or from its own file if `object` does not use it.
 fn paca_fields(kernel: &Kernel, copy: &Path, object: &Path) -> Result<BTreeMap<u64, String>> {
     let own = Path::new("arch/powerpc/kernel/paca.o");
-    let mut dump = host::tool("llvm-dwarfdump")?;
-    dump.args(["--name=paca_struct", "--show-children"])
-        .arg(copy);
+    let mut dump = host::tool("llvm-dwarfdump --name=paca_struct --show-children")?;
+    dump.arg(copy);
     let fields = members(&host::output(&mut dump)?);
     if !fields.is_empty() || object == own {
         return Ok(fields);

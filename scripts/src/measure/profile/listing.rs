@@ -2,14 +2,16 @@
 
 //! Disassembles with LLVM's tools.
 
-use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
+use fs_err as fs;
 
 use crate::host;
 
-const CPU: &str = "--mcpu=pwr10";
+const OBJDUMP: &str = "llvm-objdump -dz --mcpu=pwr10 -mllvm=-ppc-asm-full-reg-names";
+const DECODER: &str =
+    "llvm-mc --disassemble --triple=powerpc64le --mcpu=pwr10 --ppc-asm-full-reg-names";
 
 #[derive(Debug, PartialEq)]
 pub struct AsmLine {
@@ -30,13 +32,7 @@ impl AsmLine {
 
 /// `options` say which part of `object`.
 pub fn disassemble(object: &Path, options: &[String]) -> Result<Vec<AsmLine>> {
-    let mut objdump = host::tool("llvm-objdump")?;
-    objdump.args([
-        "--disassemble",
-        "--disassemble-zeroes",
-        CPU,
-        "-mllvm=-ppc-asm-full-reg-names",
-    ]);
+    let mut objdump = host::tool(OBJDUMP)?;
     Ok(parse(&host::output(objdump.args(options).arg(object))?))
 }
 
@@ -47,24 +43,14 @@ pub fn decode(word: u64) -> Result<String> {
         .iter()
         .flat_map(|half| half.to_le_bytes());
     let file = tempfile::NamedTempFile::new()?;
-    fs::write(
-        &file,
-        String::from_iter(bytes.map(|byte| format!("{byte} "))),
-    )?;
-    let mut mc = host::tool("llvm-mc")?;
-    mc.args([
-        "--disassemble",
-        "--triple=powerpc64le",
-        CPU,
-        "--ppc-asm-full-reg-names",
-    ]);
-    let text = host::output(mc.arg(file.path()))?;
-    Ok(
-        match Vec::from_iter(text.split_whitespace().filter(|&w| w != ".text")).join(" ") {
-            unknown if unknown.is_empty() => format!(".long {word:#x}"),
-            text => text,
-        },
-    )
+    let bytes = String::from_iter(bytes.map(|byte| format!("{byte} ")));
+    fs::write(&file, bytes)?;
+    let text = host::output(host::tool(DECODER)?.arg(file.path()))?;
+    let words = text.split_whitespace().filter(|&word| word != ".text");
+    Ok(match Vec::from_iter(words).join(" ") {
+        unknown if unknown.is_empty() => format!(".long {word:#x}"),
+        text => text,
+    })
 }
 
 fn parse(listing: &str) -> Vec<AsmLine> {

@@ -47,10 +47,8 @@ fn sources(
     let addresses = BTreeSet::from_iter(counts.addresses());
     let lines = addresses.iter().map(|address| format!("{address:#x}\n"));
     fs::write(&list, String::from_iter(lines))?;
-    let mut symbolizer = host::tool("llvm-symbolizer")?;
-    symbolizer
-        .args(["--functions=none", "--obj"])
-        .arg(&kernel.vmlinux);
+    let mut symbolizer = host::tool("llvm-symbolizer --functions=none --obj")?;
+    symbolizer.arg(&kernel.vmlinux);
     let places = host::output(symbolizer.stdin(std::fs::File::open(list)?))?;
     let paths = BTreeSet::from_iter(places.lines().filter_map(|line| line.split(':').next()));
     let source = |path| {
@@ -81,8 +79,8 @@ pub fn merge(profiles: &[SampleProfile]) -> Result<SampleProfile> {
     }
     let dir = tempfile::tempdir()?;
     let output = dir.path().join("merged");
-    let mut profdata = host::tool("llvm-profdata")?;
-    profdata.args(["merge", "--sample", "--extbinary", "--output"]);
+    let mut profdata = host::tool("llvm-profdata merge --sample --extbinary --output")?;
+
     profdata.arg(&output);
     let mut provenance = Provenance::default();
     for (index, profile) in profiles.iter().enumerate() {

@@ -44,12 +44,9 @@ pub fn train(spec: &Spec, set: &[(Workload, u32)], setup: Setup) -> Result<Sampl
             let length = workload.windows() * workload.samples as usize;
             let own = Vec::from_iter(lines.by_ref().take(length));
             ensure!(own.len() == length, "{} left no trace", workload.name);
-            let weight = set
-                .iter()
-                .find(|(it, _)| it == workload)
-                .map_or(0, |it| it.1);
+            let weight = set.iter().find(|it| it.0 == *workload);
             let own = BlockCounts::parse(&own, &symbols)?;
-            counts.add_scaled(&own, unit * u64::from(weight));
+            counts.add_scaled(&own, unit * weight.map_or(0, |it| it.1.into()));
         }
     }
     if counts.instructions() == 0 {
@@ -67,18 +64,14 @@ fn trace(kernel: &Kernel, job: &Job, setup: Setup) -> Result<String> {
         _ => format!("training {} on {first} and {others} more", kernel.name),
     });
     let (guest, plugin) = (job.guest(kernel, None)?.icount(), plugin::compile()?);
-    let key = guest.key()?.add(plugin::qemu_version()?);
-    let key = key.add(fs::read(&plugin)?).add("trace").finish();
     let run = |dir: &std::path::Path| {
         let arguments = format!("trace={}", escape(&dir.join("trace")));
-        job.judge(guest.plugin(plugin, arguments).run()?).map(drop)
+        let guest = guest.clone().plugin(plugin, arguments);
+        job.judge(guest.run()?).map(drop)
     };
-    let scratch = tempfile::tempdir()?;
-    let dir = match setup.reuse {
-        true => host::cached("counts", key, run)?,
-        false => run(scratch.path()).map(|()| scratch.path().into())?,
-    };
-    Ok(fs::read_to_string(dir.join("trace"))?)
+    setup.boot_or_reuse(&guest, b"trace", run, |dir| {
+        Ok(fs::read_to_string(dir.join("trace"))?)
+    })
 }
 
 pub const DEFAULT_TRAINER: Trainer = Trainer {

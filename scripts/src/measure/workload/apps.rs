@@ -3,10 +3,10 @@
 //! Debian's builds of real applications. Each has a script in `scripts/guest/apps`, whose first
 //! argument is the step to take.
 
-use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{ensure, Context, Result};
+use fs_err as fs;
 
 use crate::build::Kernel;
 use crate::guest::{Guest, Packages, Sched, Session};
