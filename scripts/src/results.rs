@@ -79,6 +79,11 @@ impl Results {
         counts.all(|row| repeats(&row.samples))
     }
 
+    pub(crate) fn row(&self, kernel: &str, name: &str) -> anyhow::Result<&Row> {
+        let row = (self.results.iter()).find(|row| row.kernel == kernel && row.name == name);
+        row.ok_or_else(|| anyhow::anyhow!("{kernel} has no {name}"))
+    }
+
     pub(crate) fn is_from_the_lab(&self) -> bool {
         self.environment.contains_key("qemu")
     }

@@ -16,8 +16,7 @@ const BIG_ENDIAN_INIT: &str = "tests/guest/big_endian_init.c";
 pub fn cases() -> Result<Vec<Case>> {
     let vermagic = |part, from: &'static str, on: &'static str| {
         let name = format!("vermagic/{from}-module-on-{on}");
-        let case = Case::new(part, name, move |_| foreign_module(from, on));
-        case.kernel(Spec::new(from)).kernel(Spec::new(on))
+        Case::new(part, name, move |_| foreign_module(from, on)).uses(&[from, on])
     };
     Ok(vec![
         vermagic(Part::Quick, "stock", "tuned"),
@@ -31,17 +30,15 @@ pub fn cases() -> Result<Vec<Case>> {
 /// A module that keeps the count in the other place must be refused, and for that reason.
 fn foreign_module(from: &str, on: &str) -> Result<()> {
     let module = Spec::new(from).build()?.bench_module()?;
-    let output = Guest::new(&Spec::new(on).build()?)
+    let log = Guest::new(&Spec::new(on).build()?)
         .put_as("foreign.ko", module.context("the kernel has no Rust")?)
         .script("! insmod foreign.ko && insmod /preempt_bench.ko && dmesg")
-        .run()?;
-    let log = output.success()?.text();
+        .printed()?;
     let refusal = regex!("version magic '(.*)' should be '(.*)'").captures(&log);
     let refusal = refusal.context("the module was refused, but not for its version magic")?;
     let added = regex!("paca-preempt (thunks )?");
     let [its, ours] = [1, 2].map(|n| added.replace(&refusal[n], ""));
-    ensure!(its == ours, "more than the series differs: {}", &refusal[0]);
-    Ok(())
+    that!(its == ours, "more than the series differs: {}", &refusal[0])
 }
 
 fn big_endian() -> Spec {
@@ -69,10 +66,6 @@ fn big_endian_torture(cx: &Cx) -> Result<()> {
     }
     let updates = regex!(r"(?i) ver: (\d+) ").captures_iter(console).last();
     let updates: u64 = updates.map_or(Ok(0), |found| found[1].parse())?;
-    ensure!(
-        updates >= 12,
-        "rcutorture made {updates} updates; see {log}"
-    );
     cx.note(format!("rcutorture: {updates} updates"));
-    Ok(())
+    that!(updates >= 12, "rcutorture made too few updates; see {log}")
 }

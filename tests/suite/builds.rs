@@ -75,6 +75,5 @@ fn clean_serves_all(_: &Cx) -> Result<()> {
     let _clean = finished(&clean_key)?;
     ensure!(ordinary.key()? == own_key, "its own build is passed over");
     drop(own);
-    ensure!(ordinary.key()? == clean_key, "the clean build is not taken");
-    Ok(())
+    that!(ordinary.key()? == clean_key, "the clean build is not taken")
 }

@@ -4,7 +4,7 @@
 
 use std::{cell::RefCell, time::Duration};
 
-use anyhow::{bail, ensure, Context, Result};
+use anyhow::{bail, Context, Result};
 use derive_more::{Display, Error};
 
 use super::ktap::{self, TestResult, TestVerdict};
@@ -22,12 +22,14 @@ pub enum Part {
     Lpar,
 }
 
-type Body = dyn Fn(&Cx) -> Result<()> + Send + Sync;
+pub trait Body: Fn(&Cx) -> Result<()> + Send + Sync + 'static {}
+
+impl<T: Fn(&Cx) -> Result<()> + Send + Sync + 'static> Body for T {}
 
 pub struct Case {
     pub name: String,
     pub(super) part: Part,
-    pub(super) body: Box<Body>,
+    pub(super) body: Box<dyn Body>,
     pub(super) kernels: Vec<Spec>,
     /// The one among them that leaves the cache when the case has passed.
     pub(super) disposable: Option<Spec>,
@@ -35,11 +37,7 @@ pub struct Case {
 }
 
 impl Case {
-    pub fn new(
-        part: Part,
-        name: impl Into<String>,
-        body: impl Fn(&Cx) -> Result<()> + Send + Sync + 'static,
-    ) -> Self {
+    pub fn new(part: Part, name: impl Into<String>, body: impl Body) -> Self {
         Self {
             name: name.into(),
             part,
@@ -51,26 +49,17 @@ impl Case {
     }
 
     /// Makes a case that runs every time.
-    pub fn quick(
-        name: impl Into<String>,
-        body: impl Fn(&Cx) -> Result<()> + Send + Sync + 'static,
-    ) -> Self {
+    pub fn quick(name: impl Into<String>, body: impl Body) -> Self {
         Self::new(Part::Quick, name, body)
     }
 
     /// Makes a case for `--full`. If it names a kernel, its pass is remembered.
-    pub fn full(
-        name: impl Into<String>,
-        body: impl Fn(&Cx) -> Result<()> + Send + Sync + 'static,
-    ) -> Self {
+    pub fn full(name: impl Into<String>, body: impl Body) -> Self {
         Self::new(Part::Full, name, body)
     }
 
     /// Makes a case for `--extra`, which is remembered in the same way.
-    pub fn extra(
-        name: impl Into<String>,
-        body: impl Fn(&Cx) -> Result<()> + Send + Sync + 'static,
-    ) -> Self {
+    pub fn extra(name: impl Into<String>, body: impl Body) -> Self {
         Self::new(Part::Extra, name, body)
     }
 
@@ -89,6 +78,15 @@ impl Case {
     pub fn kernel(mut self, spec: Spec) -> Self {
         self.kernels.push(spec);
         self
+    }
+
+    /// Names kernels of the base flavour in the same way.
+    pub fn uses(self, names: &[&str]) -> Self {
+        names
+            .iter()
+            .copied()
+            .map(Spec::new)
+            .fold(self, Self::kernel)
     }
 
     /// Names a kernel that no other case uses, which is not worth its disk after a pass.
@@ -165,9 +163,9 @@ impl Cx {
     }
 
     /// Counts one of several checks. The case goes on whatever the outcome.
-    pub fn check(&self, name: &str, outcome: Result<()>) {
+    pub fn check<T>(&self, name: &str, outcome: Result<T>) {
         let verdict = match outcome {
-            Ok(()) => TestVerdict::Pass,
+            Ok(_) => TestVerdict::Pass,
             Err(err) if err.is::<Skipped>() => TestVerdict::Skip(err.to_string()),
             Err(err) => TestVerdict::Fail(format!("{err:#}")),
         };
@@ -179,8 +177,7 @@ impl Cx {
         let tests = ktap::parse(text).context("the KTAP output is incomplete")?;
         let all = tests.len();
         let failed: usize = tests.into_iter().map(|t| usize::from(self.count(t))).sum();
-        ensure!(failed == 0, "{failed} of {all} tests failed");
-        Ok(())
+        that!(failed == 0, "{failed} of {all} tests failed")
     }
 
     /// Boots a guest and counts the KTAP that it prints. Its `# note:` lines are shown.
@@ -191,12 +188,8 @@ impl Cx {
             self.note(format!("{steps} different instructions ran one at a time"));
         }
         let text = output.text();
-        for note in text
-            .lines()
-            .filter_map(|line| line.strip_prefix("# note: "))
-        {
-            self.note(note);
-        }
+        let notes = text.lines().filter_map(|it| it.strip_prefix("# note: "));
+        notes.for_each(|note| self.note(note));
         match self.record(&text) {
             Ok(()) => output.success().map(drop),
             Err(err) => {

@@ -7,15 +7,14 @@ use std::{
     io::{BufRead, BufReader},
     os::unix::process::CommandExt,
     path::Path,
-    process::{Command, Output, Stdio},
+    process::Stdio,
     thread,
     time::Duration,
 };
 
 use anyhow::{bail, ensure, Context, Result};
 
-use super::{Case, Cx};
-use crate::build::Spec;
+use super::{expect, Case, Desk};
 
 /// Command lines that must exit with status 2, and what the message must name.
 const BAD_USAGE: [(&str, &str); 22] = [
@@ -45,90 +44,65 @@ const BAD_USAGE: [(&str, &str); 22] = [
 
 pub fn cases() -> Result<Vec<Case>> {
     let case = |name: &str, body: fn() -> Result<()>| {
-        Case::quick(format!("exec/{name}"), move |_| body()).kernel(Spec::new("tuned"))
+        Case::quick(format!("exec/{name}"), move |_| body()).uses(&["tuned"])
     };
     Ok(vec![
-        Case::quick("usage", bad_usage),
+        Case::quick("usage", |cx| Desk::new()?.refuses(cx, &BAD_USAGE)),
         case("output-and-status", output_and_status),
         case("panic", || {
-            fails(&[], "echo c >/proc/sysrq-trigger", "sysrq triggered crash")
+            fails(
+                "-- sh -c 'echo c >/proc/sysrq-trigger'",
+                "sysrq triggered crash",
+            )
         }),
         case("warning", || {
-            let script = "echo '<4>WARNING: on purpose' >/dev/kmsg";
-            fails(&[], script, "WARNING: on purpose")
+            fails(
+                "-- sh -c 'echo \"<4>WARNING: mine\" >/dev/kmsg'",
+                "WARNING: mine",
+            )
         }),
-        case("hang", || fails(&["--timeout", "5"], "sleep 1000", "5 s")),
+        case("hang", || fails("--timeout 5 -- sleep 1000", "5 s")),
         case("interrupt", interrupt),
     ])
 }
 
-/// Returns a command that runs this program.
-pub fn lab() -> Command {
-    // Unlike its path, this survives cargo's replacing the file.
-    let mut lab = Command::new(format!("/proc/{}/exe", std::process::id()));
-    lab.arg0("lab").stdin(Stdio::null());
-    lab
-}
-
-fn exec() -> Command {
-    let mut lab = lab();
-    lab.args(["exec", "--kernel", "tuned"]);
-    lab
-}
-
-/// Returns standard error, if the status was `code` and standard error has `text`.
-pub fn expect(output: &Output, code: i32, text: &str) -> Result<String> {
-    let (status, said) = (output.status, String::from_utf8_lossy(&output.stderr));
-    let right = status.code() == Some(code) && said.contains(text);
-    ensure!(right, "expected {code} and {text:?}, got {status}:\n{said}");
-    Ok(said.into_owned())
-}
-
-fn bad_usage(cx: &Cx) -> Result<()> {
-    for (line, cause) in BAD_USAGE {
-        let output = lab().args(line.split(' ')).output()?;
-        let refused = expect(&output, 2, cause).and_then(|_| {
-            ensure!(output.stdout.is_empty(), "it wrote to standard output");
-            Ok(())
-        });
-        cx.check(line, refused);
-    }
-    Ok(())
-}
+const EXEC: &str = "exec --kernel tuned";
 
 /// Every byte of a file, and awkward arguments, must come back as they went in.
 fn output_and_status() -> Result<()> {
-    let dir = tempfile::tempdir()?;
-    let (file, mut expected) = (dir.path().join("it's a file"), Vec::from_iter(0..=255));
-    fs::write(&file, &expected)?;
+    let (desk, mut expected) = (Desk::new()?, Vec::from_iter(0..=255));
+    desk.write("it's a file", &expected)?;
     let words = ["", "a  b", "$HOME", "*", "\"'`\\", "--help", "two\nlines"];
     expected.extend(words.iter().flat_map(|w| format!("[{w}]").into_bytes()));
 
     let script = r#"cat "$0"; printf '[%s]' "$@"; echo to stderr >&2; exit 42"#;
-    let mut exec = exec();
-    exec.arg("--put").arg(&file);
-    exec.args(["--", "sh", "-c", script, "it's a file"]);
+    let mut exec = desk.command(EXEC);
+    exec.args([
+        "--put",
+        "it's a file",
+        "--",
+        "sh",
+        "-c",
+        script,
+        "it's a file",
+    ]);
     let output = exec.args(words).output()?;
     expect(&output, 42, "to stderr\n")?;
     let got = output.stdout.escape_ascii();
-    ensure!(output.stdout == expected, "standard output was {got}");
-    Ok(())
+    that!(output.stdout == expected, "standard output was {got}")
 }
 
-fn fails(options: &[&str], script: &str, cause: &str) -> Result<()> {
-    let mut exec = exec();
-    let output = exec.args(options).args(["--", "sh", "-c", script]).output();
-    let said = expect(&output?, 1, cause)?;
+fn fails(arguments: &str, cause: &str) -> Result<()> {
+    let said = Desk::new()?.ends(&format!("{EXEC} {arguments}"), 1, cause)?;
     let log = said.split_whitespace().rfind(|word| word.ends_with(".log"));
     let named = log.is_some_and(|log| Path::new(log).is_file());
-    ensure!(named, "the message names no log:\n{said}");
-    Ok(())
+    that!(named, "the message names no log:\n{said}")
 }
 
 /// The signal goes to the lab alone, so the lab must be what stops QEMU.
 fn interrupt() -> Result<()> {
-    let mut exec = exec();
-    exec.args(["--", "sh", "-c", "echo up; sleep 120"]);
+    let desk = Desk::new()?;
+    let mut exec = desk.command(&format!("{EXEC} -- sh -c 'echo up; sleep 120'"));
     // A shell starts a background job with SIGINT ignored, and children inherit that.
     let restore = || {
         // SAFETY: SIG_DFL is a valid disposition for SIGINT.

@@ -2,20 +2,13 @@
 
 //! One generous guard for each headline of `Documentation/results.md`, so that a lost gain fails.
 
-use std::process::Command;
-
-use anyhow::{ensure, Context, Result};
+use anyhow::{ensure, Result};
 
 use super::{
-    commands::lab,
-    Case, Cx,
+    Case, Cx, Desk,
     Part::{self, Extra, Full, Quick},
 };
-use crate::{
-    build::Spec,
-    host,
-    results::{Results, Row},
-};
+use crate::{build::Spec, results::Results};
 
 /// Workloads, the row that sums them up, and the most that `tuned` may take of `lts` there.
 const HEADLINES: [(Part, &str, &str, f64); 3] = [
@@ -31,76 +24,42 @@ const DEFENCES: [[&str; 2]; 3] = [
     ["bpf_lsm_socket_sendmsg"; 2],
 ];
 
-/// A case that needs `tuned` and `other`, both in one flavour.
-fn beside(
-    (part, name): (Part, String),
-    (other, flavor): (&str, &str),
-    check: impl Fn(&Cx) -> Result<()> + Send + Sync + 'static,
-) -> Case {
-    let specs = [other, "tuned"].map(|name| Spec::new(name).flavor(flavor));
-    (specs.into_iter()).fold(
-        Case::new(part, format!("count/{name}"), check),
-        Case::kernel,
-    )
-}
-
 pub fn cases() -> Result<Vec<Case>> {
     let mut cases = vec![
-        beside((Quick, "run".into()), ("stock", "base"), main_table),
-        beside((Extra, "defences".into()), ("lts", "distro"), defences),
+        Case::quick("count/run", main_table).uses(&["stock", "tuned"]),
+        on_both(Case::extra("count/defences", defences), "distro"),
     ];
     for (part, workloads, row, most) in HEADLINES {
-        let base = ((part, workloads.to_owned()), "base");
-        for (name, flavor) in [base, ((Extra, format!("{workloads}-distro")), "distro")] {
-            cases.push(beside(name, ("lts", flavor), move |_| {
-                let command = ["cost", "--flavor", flavor, "--workload", workloads];
-                Counted::by(&command, "lts")?.ratio_at_most(row, most)
-            }));
+        for (part, suffix, flavor) in [(part, "", "base"), (Extra, "-distro", "distro")] {
+            let line = format!("cost --kernel lts,tuned --flavor {flavor} --workload {workloads}");
+            let body = move |_: &Cx| ratio_at_most(&Desk::new()?.results(&line)?, "lts", row, most);
+            let case = Case::new(part, format!("count/{workloads}{suffix}"), body);
+            cases.push(on_both(case, flavor));
         }
     }
     Ok(cases)
 }
 
-/// What a command of the lab counted on `tuned` and on one other kernel.
-struct Counted {
-    rows: Vec<Row>,
-    base: &'static str,
+fn on_both(case: Case, flavor: &str) -> Case {
+    let specs = ["lts", "tuned"].map(|name| Spec::new(name).flavor(flavor));
+    specs.into_iter().fold(case, Case::kernel)
 }
 
-impl Counted {
-    fn by(command: &[&str], base: &'static str) -> Result<Self> {
-        let kernels = ["--kernel", base, "--kernel", "tuned", "--format", "json"];
-        Self::of(lab().args(command).args(kernels), base)
-    }
-
-    fn of(command: &mut Command, base: &'static str) -> Result<Self> {
-        let json = host::output(command)?;
-        let rows = serde_json::from_str::<Results>(&json)?.results;
-        Ok(Self { rows, base })
-    }
-
-    fn row(&self, kernel: &str, name: &str) -> Result<&Row> {
-        let row = (self.rows.iter()).find(|row| row.kernel == kernel && row.name == name);
-        row.with_context(|| format!("{kernel} has no {name}"))
-    }
-
-    fn ratio_at_most(&self, name: &str, most: f64) -> Result<()> {
-        let ratio = self.row("tuned", name)?.value / self.row(self.base, name)?.value;
-        ensure!(
-            ratio > 0.0 && ratio <= most,
-            "{name} takes {ratio:.3} of {}, and may take {most}",
-            self.base
-        );
-        Ok(())
-    }
+fn ratio_at_most(results: &Results, base: &str, name: &str, most: f64) -> Result<()> {
+    let ratio = results.row("tuned", name)?.value / results.row(base, name)?.value;
+    let within = ratio > 0.0 && ratio <= most;
+    that!(
+        within,
+        "{name} takes {ratio:.3} of {base}, and may take {most}"
+    )
 }
 
 fn main_table(cx: &Cx) -> Result<()> {
-    let run = || Counted::by(&["run"], "stock");
+    let run = || Desk::new()?.results("run --kernel stock,tuned");
     let (first, second) = (run()?, run()?);
-    ensure!(first.rows == second.rows, "two runs differ");
+    ensure!(first.results == second.results, "two runs differ");
     for name in ["preempt", "rcu", "spinlock", "irq", "bh", "kill"] {
-        cx.check(name, first.ratio_at_most(name, 0.9));
+        cx.check(name, ratio_at_most(&first, "stock", name, 0.9));
     }
     let call = first.row("tuned", "syscall")?;
     for key in ["sync", "larx", "mtmsrd"] {
@@ -111,16 +70,17 @@ fn main_table(cx: &Cx) -> Result<()> {
 
 /// One config can leave a defence on in 6.12 and off in 7.3, which would flatter `tuned`.
 fn defences(cx: &Cx) -> Result<()> {
-    let mut profile = lab();
-    profile.args(["profile", "--flavor", "distro", "--workload", "unix-socket"]);
-    let counted = Counted::of(profile.args(["--format", "json", "lts", "tuned"]), "lts")?;
+    let counted =
+        Desk::new()?.results("profile --flavor distro --workload unix-socket lts tuned")?;
     for functions in DEFENCES {
         for (kernel, function) in ["lts", "tuned"].into_iter().zip(functions) {
-            let runs = || {
-                ensure!(counted.row(kernel, function)?.value > 0.0, "it never runs");
-                Ok(())
-            };
-            cx.check(&format!("{function} on {kernel}"), runs());
+            let runs = counted
+                .row(kernel, function)
+                .is_ok_and(|row| row.value > 0.0);
+            cx.check(
+                &format!("{function} on {kernel}"),
+                that!(runs, "it never runs"),
+            );
         }
     }
     Ok(())

@@ -5,9 +5,9 @@
 
 use std::{fs, time::Duration};
 
-use anyhow::{ensure, Result};
+use anyhow::Result;
 
-use super::{commands::lab, Case, Cx, Part::Extra};
+use super::{equal, Case, Cx, Desk, Part::Extra};
 use crate::{
     build::{Kernel, Spec},
     guest::Guest,
@@ -46,9 +46,8 @@ pub fn cases() -> Result<Vec<Case>> {
 /// Kconfig offers clang less than GCC, and that must not stop a build.
 fn clang_config(cx: &Cx) -> Result<()> {
     for name in ["lts", "tuned"] {
-        let mut build = lab();
-        build.args(["build", "--flavor=distro-clang", "--only=scripts_basic"]);
-        cx.check(name, host::output(build.args(["--kernel", name])).map(drop));
+        let line = format!("build --flavor distro-clang --only scripts_basic --kernel {name}");
+        cx.check(name, Desk::new()?.lab(&line));
     }
     Ok(())
 }
@@ -79,10 +78,10 @@ fn security_modules(cx: &Cx, kernel: &Kernel) -> Result<()> {
     let active = |kernel: &Kernel| {
         let script = "mount -t securityfs none /run && cat /run/lsm";
         let guest = Guest::new(kernel).module(false).script(script);
-        let list = guest.printed()?;
-        let wanted = "capability,landlock,yama,selinux,bpf,ima,evm";
-        ensure!(list == wanted, "the active modules are {list}");
-        Ok(())
+        equal(
+            &*guest.printed()?,
+            "capability,landlock,yama,selinux,bpf,ima,evm",
+        )
     };
     cx.check("as built", active(kernel));
     let binary = Spec::new(&kernel.vmlinux.to_string_lossy()).build()?;

@@ -2,11 +2,11 @@
 
 //! The counter: each event against a loop whose answer is known, and from boot to boot.
 
-use anyhow::{bail, ensure, Result};
+use anyhow::{bail, Result};
 
-use super::{Case, Cx};
+use super::{equal, Case, Cx, Part};
 use crate::{
-    build::Spec,
+    build::{Kernel, Spec},
     guest::Guest,
     host,
     measure::{Counter, Event, Setup, Window, Workload, DRIVER},
@@ -48,18 +48,23 @@ const MODEL_LOOPS: [(&str, [f64; 3]); 17] = [
 ];
 
 pub fn cases() -> Result<Vec<Case>> {
-    let mut cases = vec![
-        Case::quick("events/order", order),
-        Case::quick("events/layout", layout),
-        Case::quick("events/shared", shared),
-    ];
-    for cpus in [1, 2] {
-        let name = |name| format!("events/{name}/{cpus}-cpu");
-        cases.push(Case::quick(name("known"), move |cx| known(cx, cpus)));
-        cases.push(Case::quick(name("repeat"), move |cx| repeat(cx, cpus)));
-    }
-    let on_kernel = |case: Case| case.kernel(Spec::new(KERNEL));
-    Ok(cases.into_iter().map(on_kernel).collect())
+    let case = |name: &str, body: fn(&Cx, &Kernel) -> Result<()>| {
+        Case::on(
+            Part::Quick,
+            format!("events/{name}"),
+            Spec::new(KERNEL),
+            body,
+        )
+    };
+    Ok(vec![
+        case("order", order),
+        case("layout", layout),
+        case("shared", shared),
+        case("known/1-cpu", |cx, kernel| known(cx, kernel, 1)),
+        case("known/2-cpu", |cx, kernel| known(cx, kernel, 2)),
+        case("repeat/1-cpu", |cx, kernel| repeat(cx, kernel, 1)),
+        case("repeat/2-cpu", |cx, kernel| repeat(cx, kernel, 2)),
+    ])
 }
 
 /// The events in each turn of `tests/events/loop.S`, and in the rest of it.
@@ -88,25 +93,18 @@ fn answer(event: Event) -> (u64, u64) {
     }
 }
 
-fn equal<T: PartialEq + std::fmt::Debug>(counted: T, expected: T) -> Result<()> {
-    ensure!(counted == expected, "{counted:?} is not {expected:?}");
-    Ok(())
-}
-
 fn near(counted: f64, expected: f64, slack: f64) -> Result<()> {
     let close = (counted - expected).abs() <= slack;
-    ensure!(close, "{counted} is not within {slack} of {expected}");
-    Ok(())
+    that!(close, "{counted} is not within {slack} of {expected}")
 }
 
-fn known(cx: &Cx, cpus: u32) -> Result<()> {
-    let kernel = Spec::new(KERNEL).build()?;
+fn known(cx: &Cx, kernel: &Kernel, cpus: u32) -> Result<()> {
     let module = kernel.modules(&host::asset("tests/events")?)?;
     let insmod = format!("insmod known.ko turns={TURNS} model_turns={MODEL_TURNS}");
     let script = Counter::marked(&insmod) + " && cat /sys/module/known/parameters/bounds";
-    let guest = Guest::new(&kernel).module(false).cpus(cpus);
+    let guest = Guest::new(kernel).module(false).cpus(cpus);
     let guest = guest.put(module.join("known.ko")).script(script);
-    let (output, windows) = Counter::new(&kernel).profile().count(guest)?;
+    let (output, windows) = Counter::new(kernel).profile().count(guest)?;
     let text = output.success()?.text();
     let bounds = text.trim().split(',').map(str::parse);
     let bounds = bounds.collect::<Result<Vec<u64>, _>>()?;
@@ -122,15 +120,9 @@ fn known(cx: &Cx, cpus: u32) -> Result<()> {
     };
     for event in Event::ALL {
         let (each, once) = answer(event);
-        let slack = if MODELLED.contains(&event) {
-            WARM_UP
-        } else {
-            0.0
-        };
-        cx.check(
-            event.key(),
-            near(per_cpu(0, event), (each * TURNS + once) as f64, slack),
-        );
+        let slack = WARM_UP * f64::from(MODELLED.contains(&event));
+        let expected = (each * TURNS + once) as f64;
+        cx.check(event.key(), near(per_cpu(0, event), expected, slack));
     }
     for (index, (name, answers)) in (1..).zip(MODEL_LOOPS) {
         for (event, each) in MODELLED.into_iter().zip(answers) {
@@ -143,15 +135,15 @@ fn known(cx: &Cx, cpus: u32) -> Result<()> {
 
 /// After user code has filled a cache, a system call misses it for each line that it needs. The
 /// misses of the user code are not counted.
-fn shared(cx: &Cx) -> Result<()> {
+fn shared(cx: &Cx, kernel: &Kernel) -> Result<()> {
     const CALLS: [u32; 2] = [1000, 5000];
     let runs = ["nothing", "code", "data"]
         .map(|filled| CALLS.map(|calls| Counter::marked(&format!("./evict {calls} {filled}"))));
-    let kernel = Spec::new(KERNEL).build()?;
+
     let program = host::compile_guest_c("tests/events/evict.c", &[])?;
-    let guest = Guest::new(&kernel).module(false).put_as("/evict", program);
+    let guest = Guest::new(kernel).module(false).put_as("/evict", program);
     let script = format!("cd / && {}", runs.as_flattened().join(" && "));
-    let (output, windows) = Counter::new(&kernel).count(guest.script(script))?;
+    let (output, windows) = Counter::new(kernel).count(guest.script(script))?;
     output.success()?;
     let ([nothing, code, data], []) = windows.as_chunks() else {
         bail!("there are {} counts", windows.len());
@@ -167,60 +159,50 @@ fn shared(cx: &Cx) -> Result<()> {
         ("code", code, "dcache_misses", 0.0),
         ("data", data, "icache_misses", 0.0),
     ] {
-        cx.check(
-            &format!("{name}: {key}"),
-            near(each(pair, key), expected, 0.5),
-        );
+        let outcome = near(each(pair, key), expected, 0.5);
+        cx.check(&format!("{name}: {key}"), outcome);
     }
     // The call only stores to some of its lines, and those do not miss.
     let (misses, lines) = (each(data, "dcache_misses"), each(data, "data_lines"));
-    cx.check(
-        "data: dcache_misses",
-        near(misses, 0.75 * lines, 0.25 * lines + 0.5),
-    );
+    let outcome = near(misses, 0.75 * lines, 0.25 * lines + 0.5);
+    cx.check("data: dcache_misses", outcome);
     Ok(())
 }
 
-fn repeat(cx: &Cx, cpus: u32) -> Result<()> {
-    let kernel = Spec::new(KERNEL).build()?;
+fn repeat(cx: &Cx, kernel: &Kernel, cpus: u32) -> Result<()> {
     let mut workloads = Workload::select(&["loop", "syscall", "page-fault", "futex"])?;
     workloads.extend((cpus > 1).then(|| Workload::named("wakeup")).transpose()?);
     let setup = Setup {
         cpus,
         ..Setup::default()
     };
-    let count = || Counter::new(&kernel).setup(setup).costs(&workloads);
+    let count = || Counter::new(kernel).setup(setup).costs(&workloads);
     let (first, second) = (count()?, count()?);
     for (a, b) in first.iter().zip(&second) {
         cx.check(&a.workload.name, equal(a.row(KERNEL), b.row(KERNEL)));
     }
     let (idle, syscall) = (&first[0], &first[1]);
     cx.check(
-        "five user instructions",
+        "the empty loop",
         equal((idle.user, idle.kernel), (5.0, 0.0)),
     );
-    cx.check(
-        "one rfid in a system call",
-        equal(syscall.events["rfid"], 1.0),
-    );
+    cx.check("rfid in a system call", equal(syscall.events["rfid"], 1.0));
     Ok(())
 }
 
 /// `fork` costs the same whatever else is measured.
-fn order(_: &Cx) -> Result<()> {
-    let kernel = Spec::new(KERNEL).build()?;
+fn order(_: &Cx, kernel: &Kernel) -> Result<()> {
     let mut workloads = Workload::select(&["unix-socket", "fork"])?;
     for workload in &mut workloads {
         workload.samples = 1;
     }
-    let counter = Counter::new(&kernel);
+    let counter = Counter::new(kernel);
     let (after, alone) = (counter.costs(&workloads)?, counter.costs(&workloads[1..])?);
     equal(after[1].row(KERNEL), alone[0].row(KERNEL))
 }
 
 /// Looks at a workload twice, each time in a warm-up that does not end.
-fn layout(cx: &Cx) -> Result<()> {
-    let kernel = Spec::new(KERNEL).build()?;
+fn layout(cx: &Cx, kernel: &Kernel) -> Result<()> {
     let script = format!(
         "look() {{
             {DRIVER} path 0 0 0 1000000000000 loop &
@@ -229,8 +211,8 @@ fn layout(cx: &Cx) -> Result<()> {
         }}
         look && look && grep -F '[stack]' /proc/self/maps"
     );
-    let guest = Guest::new(&kernel).module(false).script(script);
-    let text = Counter::new(&kernel).count(guest)?.0.success()?.text();
+    let guest = Guest::new(kernel).module(false).script(script);
+    let text = Counter::new(kernel).count(guest)?.0.success()?.text();
     let [first, persona, second, _, other] = Vec::from_iter(text.lines())[..] else {
         bail!("the guest printed:\n{text}");
     };

@@ -2,11 +2,11 @@
 
 //! The lab's hold on a guest: QEMU's monitor, the ways in which QEMU ends, and `--put`.
 
-use std::{fs, path::Path, process::Command, sync::Arc};
+use std::{process::Command, sync::Arc};
 
 use anyhow::{bail, ensure, Result};
 
-use super::{commands::lab, tools::guest_gcc, Case, Cx};
+use super::{has, tools::guest_gcc, Case, Cx, Desk};
 use crate::{
     build::Spec,
     guest::{Guest, Observer},
@@ -20,8 +20,7 @@ const KERNEL: &str = "lts";
 const WAIT: &str = "echo cue; sleep 60";
 
 pub fn cases() -> Result<Vec<Case>> {
-    let case =
-        |name, body: fn(&Cx) -> Result<()>| Case::quick(name, body).kernel(Spec::new(KERNEL));
+    let case = |name, body: fn(&Cx) -> Result<()>| Case::quick(name, body).uses(&[KERNEL]);
     Ok(vec![
         case("qemu/single-steps", single_steps),
         case("qemu/failures", failures),
@@ -46,10 +45,8 @@ fn single_steps(cx: &Cx) -> Result<()> {
 fn stepping(switches: &[&str]) -> Result<Guest> {
     let script = "echo cue; sleep 1; echo switch off; sleep 1; ls -l /; echo switch on; sleep 1";
     let switch = |guest: Guest, state| {
-        guest.on_console(
-            format!("switch {state}"),
-            format!("one-insn-per-tb {state}"),
-        )
+        let command = format!("one-insn-per-tb {state}");
+        guest.on_console(format!("switch {state}"), command)
     };
     let guest = guest(script)?.single_step_from("cue");
     Ok(switches.iter().fold(guest, switch))
@@ -105,42 +102,36 @@ fn failures(cx: &Cx) -> Result<()> {
     ] {
         let named = match guest.run() {
             Ok(output) => bail!("{name} went unnoticed; see {}", output.log.display()),
-            Err(err) => names(&format!("{err:#}"), causes),
+            Err(err) => has(&format!("{err:#}"), causes),
         };
         cx.check(name, named);
     }
     Ok(())
 }
 
-fn names(message: &str, causes: &[&str]) -> Result<()> {
-    let named = causes.iter().all(|cause| message.contains(cause));
-    ensure!(named, "expected {causes:?}, got:\n{message}");
-    Ok(())
-}
-
 /// Makes `main`, which needs the maths library and `libown.so`, and two spoilt copies of it.
-fn make_programs(dir: &Path) -> Result<()> {
+fn make_programs(desk: &Desk) -> Result<()> {
     let own = "#include <math.h>\nint own(int n) { return cbrt(n * 1e3) + .5; }";
     let main = "int own(int); int main(int argc, char **argv) { return own(argc); }";
-    host::copy_files(dir, &[("own.c", own), ("main.c", main)])?;
+    host::copy_files(desk.as_ref(), &[("own.c", own), ("main.c", main)])?;
     for line in [
         "-shared -fPIC own.c -lm -o libown.so",
         "main.c -L. -lown -o main",
     ] {
         let [gcc, sysroot] = guest_gcc()?;
         let mut gcc = Command::new(gcc);
-        host::output(gcc.arg(sysroot).args(line.split(' ')).current_dir(dir))?;
+        host::output(gcc.arg(sysroot).args(line.split(' ')).current_dir(desk))?;
     }
-    let mut program = fs::read(dir.join("main"))?;
-    fs::write(dir.join("cut"), &program[..program.len() / 2])?;
+    let mut program = desk.read("main")?;
+    desk.write("cut", &program[..program.len() / 2])?;
     let machine = std::mem::offset_of!(libc::Elf64_Ehdr, e_machine);
     program[machine..][..2].copy_from_slice(&libc::EM_X86_64.to_le_bytes());
-    Ok(fs::write(dir.join("foreign"), program)?)
+    desk.write("foreign", program)
 }
 
 fn put_programs(cx: &Cx) -> Result<()> {
-    let dir = tempfile::tempdir()?;
-    make_programs(dir.path())?;
+    let desk = Desk::new()?;
+    make_programs(&desk)?;
     for (name, files, status, causes) in [
         ("libraries", "--put main --put libown.so", 10, &[][..]),
         ("missing-library", "--put main", 2, &["main", "libown.so"]),
@@ -148,14 +139,8 @@ fn put_programs(cx: &Cx) -> Result<()> {
         ("foreign", "--put foreign", 2, &["foreign", "X86_64"]),
     ] {
         let line = format!("exec --kernel {KERNEL} {files} -- ./main");
-        let output = lab().args(line.split(' ')).current_dir(&dir).output()?;
-        let said = String::from_utf8_lossy(&output.stderr);
-        let right = || {
-            let ended = output.status;
-            ensure!(ended.code() == Some(status), "{ended}: {said}");
-            names(&said, causes)
-        };
-        cx.check(name, right());
+        let said = desk.ends(&line, status, "");
+        cx.check(name, said.and_then(|said| has(&said, causes)));
     }
     Ok(())
 }

@@ -2,9 +2,9 @@
 
 //! Fetches with the host's own apt, from a mirror in a directory.
 
-use anyhow::{ensure, Result};
+use anyhow::{Context, Result};
 
-use super::{skip, Case};
+use super::{has, skip, Case};
 use crate::host::{self, apt, PackageLists};
 
 const INDEX: &str =
@@ -17,14 +17,8 @@ pub fn cases() -> Result<Vec<Case>> {
         }
         let found = look_up(&["retired", "current"]);
         cx.check("beside another", found);
-        let alone = look_up(&["retired"]).map_err(|err| err.to_string());
-        ensure!(
-            alone
-                .as_ref()
-                .is_err_and(|err| err.contains("cannot reach")),
-            "with no suite at all, the outcome is {alone:?}"
-        );
-        Ok(())
+        let refusal = look_up(&["retired"]).err().context("it needs no suite")?;
+        has(&refusal.to_string(), &["cannot reach"])
     })])
 }
 
@@ -33,12 +27,9 @@ fn look_up(suites: &[&str]) -> Result<()> {
     let dir = tempfile::tempdir()?;
     host::copy_files(dir.path(), &[("current/Packages", INDEX)])?;
     let line = |suite| format!("deb [trusted=yes] copy:{} {suite}/\n", dir.path().display());
-    let (state, sources) = (
-        dir.path().join("apt"),
-        String::from_iter(suites.iter().map(line)),
-    );
+    let state = dir.path().join("apt");
+    let sources = String::from_iter(suites.iter().map(line));
     let mut apt = PackageLists::fetch(&state, Some(&sources))?.apt_get();
     let said = host::output(apt.args(["download", "--print-uris", "kept"]))?;
-    ensure!(said.contains("kept_1_all.deb"), "apt would fetch {said:?}");
-    Ok(())
+    has(&said, &["kept_1_all.deb"])
 }

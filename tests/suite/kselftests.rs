@@ -56,9 +56,7 @@ enum Grade {
 type Grades = BTreeMap<String, Grade>;
 
 pub fn cases() -> Result<Vec<Case>> {
-    let case = Case::full("kselftests", run);
-    let specs = KERNELS.map(Spec::new);
-    Ok(vec![specs.into_iter().fold(case, Case::kernel)])
+    Ok(vec![Case::full("kselftests", run).uses(&KERNELS)])
 }
 
 fn run(cx: &Cx) -> Result<()> {
@@ -123,11 +121,8 @@ fn build(commands: &[&str]) -> Result<PathBuf> {
         let make = |dir: &Path, arguments: Vec<String>| {
             let mut make = host::tool("make")?;
             make.arg("-C").arg(dir).arg("ARCH=powerpc").args(arguments);
-            host::run(
-                &mut make,
-                "building selftests",
-                &host::log_path("kselftests")?,
-            )
+            let log = host::log_path("kselftests")?;
+            host::run(&mut make, "building selftests", &log)
         };
         let objects = headers.path().display();
         make(&source.dir, vec![format!("O={objects}"), "headers".into()])?;
@@ -148,10 +143,8 @@ fn build(commands: &[&str]) -> Result<PathBuf> {
                 "LIBNUMA_TEST=NO".to_owned(),
             ];
             arguments.extend(names.iter().map(|name| format!("{output}/{name}")));
-            make(
-                &source.dir.join("tools/testing/selftests").join(dir),
-                arguments,
-            )?;
+            let selftests = source.dir.join("tools/testing/selftests");
+            make(&selftests.join(dir), arguments)?;
         }
         Ok(())
     })

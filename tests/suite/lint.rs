@@ -187,12 +187,11 @@ fn clippy_kernel(cx: &Cx) -> Result<()> {
         let linted = host::run(make.arg("modules"), "clippy", &log).and_then(|()| {
             let has_rust = inside.iter().any(|name| name.ends_with(".rs"));
             let ran = host::read_text(&log)?.contains("  CLIPPY ");
-            ensure!(
+            that!(
                 ran || !has_rust,
                 "clippy did not run; see {}",
                 log.display()
-            );
-            Ok(())
+            )
         });
         cx.check(&kbuild, linted);
     }

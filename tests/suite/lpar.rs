@@ -125,9 +125,8 @@ fn no_warning() -> Result<()> {
     let taints: u64 = host::read_text("/proc/sys/kernel/tainted")?
         .trim()
         .parse()?;
-    ensure!(
+    that!(
         taints & TROUBLE == 0,
         "the kernel has had a warning, an oops or a soft lockup since it booted; see dmesg"
-    );
-    Ok(())
+    )
 }

@@ -2,7 +2,11 @@
 
 //! The test suite. The first modules run cases, and the rest each list some.
 
+#[macro_use]
+mod checks;
+
 mod case;
+mod desk;
 mod header;
 pub mod ktap;
 mod memory;
@@ -38,12 +42,14 @@ mod sweep;
 mod tools;
 mod training;
 mod trials;
-mod type_names;
+
 mod weights;
 
 use anyhow::Result;
 
 pub use case::{skip, Case, Cx, Part};
+use checks::{equal, has};
+use desk::{expect, Desk};
 pub use outcome::{document, Totals};
 pub use runner::Runner;
 pub use selection::{list, CaseFilter};
@@ -52,7 +58,6 @@ pub use selection::{list, CaseFilter};
 const AREAS: &[fn() -> Result<Vec<Case>>] = &[
     // The lab itself
     lint::cases,
-    type_names::cases,
     tools::cases,
     hosts::cases,
     builds::cases,

@@ -10,9 +10,10 @@ use std::{fs, path::Path};
 use anyhow::{ensure, Context, Result};
 
 use super::{
+    equal,
     header::files_in,
     scan::{Code, Insn},
-    skip, Case, Cx,
+    skip, Case, Cx, Part,
 };
 use crate::{
     build::{Kernel, Options, Spec},
@@ -25,13 +26,9 @@ const LITMUS: &str = "tests/ordering";
 const SEQUENCES: [(&str, &str); 1] = [("lock_sock_nested", "larx stcx isync")];
 
 pub fn cases() -> Result<Vec<Case>> {
-    let built = |_: &Cx| {
-        let faults = faults(&Spec::new("tuned").build()?)?;
-        ensure!(faults.is_empty(), "{}", faults.join("\n"));
-        Ok(())
-    };
+    let built = |_: &Cx, kernel: &Kernel| equal(faults(kernel)?, Vec::new());
     Ok(vec![
-        Case::quick("ordering/tuned", built).kernel(Spec::new("tuned")),
+        Case::on(Part::Quick, "ordering/tuned", Spec::new("tuned"), built),
         Case::full("ordering/model", model),
     ])
 }

@@ -3,15 +3,13 @@
 //! The commands that report, given awkward results and awkward places to write.
 
 use std::fs::{self, File};
-use std::process::{Command, Output, Stdio};
+use std::process::Stdio;
 
 use anyhow::{ensure, Context, Result};
 use clap::ValueEnum;
 use serde_json::{json, Value};
-use tempfile::TempDir;
 
-use super::commands::{expect, lab};
-use super::{Case, Cx};
+use super::{expect, has, Case, Cx, Desk};
 use crate::{campaign::plan, report::Format};
 
 /// Each takes the file `results.json`, with the kernels [`A`] and [`B`].
@@ -26,9 +24,7 @@ const B: &str = "patch-18446744073709551615";
 
 pub fn cases() -> Result<Vec<Case>> {
     let case = |name: &str, body: fn(&Cx, &Desk) -> Result<()>| {
-        Case::quick(format!("reports/{name}"), move |cx| {
-            body(cx, &Desk(tempfile::tempdir()?))
-        })
+        Case::quick(format!("reports/{name}"), move |cx| body(cx, &Desk::new()?))
     };
     Ok(vec![
         case("streams", streams),
@@ -41,34 +37,21 @@ pub fn cases() -> Result<Vec<Case>> {
     ])
 }
 
-/// A folder in which to run commands.
-struct Desk(TempDir);
-
 impl Desk {
-    fn write(&self, name: &str, text: impl ToString) -> Result<()> {
-        Ok(fs::write(self.0.path().join(name), text.to_string())?)
-    }
-
-    fn results(&self, environment: Value, rows: impl IntoIterator<Item = Value>) -> Result<()> {
+    fn write_results(
+        &self,
+        environment: Value,
+        rows: impl IntoIterator<Item = Value>,
+    ) -> Result<()> {
         let rows = Value::from_iter(rows);
         let results = json!({"format_version": 1, "environment": environment, "results": rows});
-        self.write("results.json", results)
+        self.write("results.json", results.to_string())
     }
 
     /// Writes a count for each name on both kernels.
     fn counts(&self, counts: &[(&str, f64, f64)]) -> Result<()> {
         let rows = |&(name, a, b)| [count(A, name, a), count(B, name, b)];
-        self.results(json!({"emulated": true}), counts.iter().flat_map(rows))
-    }
-
-    fn command(&self, line: &str) -> Command {
-        let mut lab = lab();
-        lab.args(line.split(' ')).current_dir(self.0.path());
-        lab
-    }
-
-    fn run(&self, line: &str) -> Result<Output> {
-        Ok(self.command(line).output()?)
+        self.write_results(json!({"emulated": true}), counts.iter().flat_map(rows))
     }
 
     /// Checks the output of every reader in every format.
@@ -83,7 +66,7 @@ impl Desk {
                 cx.check(&line, said.and_then(|said| check(&(page + &said), format)));
             }
         }
-        let chart = fs::read_to_string(self.0.path().join("chart.svg"))?;
+        let chart = String::from_utf8(self.read("chart.svg")?)?;
         cx.check("the chart", check(&chart, Format::Html));
         Ok(())
     }
@@ -96,8 +79,7 @@ fn count(kernel: &str, name: &str, value: f64) -> Value {
 
 fn lacks(page: &str, pattern: &str) -> Result<()> {
     let found = regex::Regex::new(pattern)?.find(page);
-    ensure!(found.is_none(), "{found:?} is in:\n{page:.2000}");
-    Ok(())
+    that!(found.is_none(), "{found:?} is in:\n{page:.2000}")
 }
 
 /// The status stays the command's own, whatever became of its messages.
@@ -115,10 +97,7 @@ fn streams(cx: &Cx, desk: &Desk) -> Result<()> {
     ] {
         for (name, stderr) in [("closed", closed()?), ("full", full()?)] {
             let output = desk.command(line).stdout(closed()?).stderr(stderr).output();
-            cx.check(
-                &format!("{line}, {name}"),
-                expect(&output?, code, "").map(drop),
-            );
+            cx.check(&format!("{line}, {name}"), expect(&output?, code, ""));
         }
     }
     let output = desk.command("cost --list").stdout(full()?).output()?;
@@ -164,7 +143,7 @@ fn escapes(cx: &Cx, desk: &Desk) -> Result<()> {
         ("cost --workload \x1b[2Jscript", 2),
         ("cost --\x1b]0;x\x07script", 2),
     ] {
-        let said = expect(&desk.run(line)?, code, "script");
+        let said = desk.ends(line, code, "script");
         let name = format!("{line:?}");
         cx.check(&name, said.and_then(|said| lacks(&said, CONTROL)));
     }
@@ -186,7 +165,7 @@ fn plans(cx: &Cx, desk: &Desk) -> Result<()> {
         ensure!(plan::EXAMPLE.contains(from), "the example has no {from}");
         desk.write("plan.toml", plan::EXAMPLE.replace(from, to))?;
         let cause = if code == 0 { "" } else { "plan.toml" };
-        let said = expect(&desk.run("campaign plan.toml")?, code, cause);
+        let said = desk.ends("campaign plan.toml", code, cause);
         let brief = said.and_then(|said| lacks(&said, "x{1001}"));
         cx.check(&format!("{to:.40}"), brief);
     }
@@ -197,40 +176,39 @@ fn many_names(cx: &Cx, desk: &Desk) -> Result<()> {
     let names = Vec::from_iter((0..8000).map(|i| format!("name-{i}")));
     let row = |kernel, name| json!({"kernel": kernel, "name": name, "value": 1, "unit": "ns"});
     let rows = names.iter().flat_map(|name| [row(A, name), row(B, name)]);
-    desk.results(json!({}), rows)?;
+    desk.write_results(json!({}), rows)?;
     for reader in &READERS[1..3] {
-        let output = desk.run(&format!("{reader} results.json"))?;
-        let shown = expect(&output, 0, "").and_then(|_| {
-            let shown = String::from_utf8(output.stdout)?.matches("name-").count();
-            ensure!(shown >= names.len(), "{shown} names are shown");
-            Ok(())
-        });
-        cx.check(reader, shown);
+        let page = desk.lab(&format!("{reader} results.json"))?;
+        let shown = page.matches("name-").count();
+        cx.check(
+            reader,
+            that!(shown >= names.len(), "{shown} names are shown"),
+        );
     }
 
     let fields = Value::from_iter(names[..100].iter().map(|name| (name, 1)));
     let environment = json!({"k".repeat(1 << 20): fields});
-    desk.results(environment, [count(A, "kill", 1.0), count(B, "kill", 1.0)])?;
-    expect(&desk.run("compare results.json")?, 2, "1024 bytes").map(drop)
+    desk.write_results(environment, [count(A, "kill", 1.0), count(B, "kill", 1.0)])?;
+    desk.refuses(cx, &[("compare results.json", "1024 bytes")])
 }
 
 fn ambiguous(cx: &Cx, desk: &Desk) -> Result<()> {
     let row = |kernel, value, unit| json!({"kernel": kernel, "name": "kill", "value": value, "unit": unit});
-    desk.results(json!({}), [row(A, 100, "ns"), row(B, 300, "cycles")])?;
-    let page = String::from_utf8(desk.run("cost --from results.json")?.stdout)?;
-    ensure!(page.contains("in ns and in cycles"), "no warning:\n{page}");
+    desk.write_results(json!({}), [row(A, 100, "ns"), row(B, 300, "cycles")])?;
+    let page = desk.lab("cost --from results.json")?;
+    has(&page, &["in ns and in cycles"])?;
     cx.check("no ratio across units", lacks(&page, "ratio|instructions"));
-    let judged = desk.run("cost --from results.json --fail-above 1")?;
-    cx.check(
-        "no verdict across units",
-        expect(&judged, 2, "nothing to compare").map(drop),
+    let judged = desk.ends(
+        "cost --from results.json --fail-above 1",
+        2,
+        "nothing to compare",
     );
+    cx.check("no verdict across units", judged);
 
     let twice = [(A, 1.0), (B, 1.0), (B, 9.0)].map(|(kernel, n)| count(kernel, "kill", n));
-    desk.results(json!({}), twice)?;
+    desk.write_results(json!({}), twice)?;
     for reader in &READERS[..3] {
-        let output = desk.run(&format!("{reader} results.json"))?;
-        cx.check(reader, expect(&output, 2, "given twice").map(drop));
+        desk.refuses(cx, &[(&format!("{reader} results.json"), "given twice")])?;
     }
     Ok(())
 }
@@ -239,7 +217,7 @@ fn ambiguous(cx: &Cx, desk: &Desk) -> Result<()> {
 fn exactness(cx: &Cx, desk: &Desk) -> Result<()> {
     let saved = crate::host::asset("tests/contract/saved/b8154eb/modes.json")?;
     let mut results: Value = serde_json::from_slice(&fs::read(saved)?)?;
-    desk.write("before.json", &results)?;
+    desk.write("before.json", results.to_string())?;
     for row in results["results"].as_array_mut().context("no results")? {
         let value = row["value"].as_f64().context("no value")? + 1.0;
         row["value"] = value.into();
@@ -247,16 +225,16 @@ fn exactness(cx: &Cx, desk: &Desk) -> Result<()> {
             row["samples"] = json!([value]);
         }
     }
-    desk.write("after.json", &results)?;
+    desk.write("after.json", results.to_string())?;
     let output = desk.run("compare before.json after.json --threshold 0 --format json")?;
     expect(&output, 2, "at least 2 boots a side")?;
     let report: Value = serde_json::from_slice(&output.stdout)?;
     for row in report["comparisons"].as_array().context("no comparisons")? {
-        let outcome = match row["verdict"] == "inconclusive" && row["exact"] == false {
-            true => Ok(()),
-            false => Err(anyhow::anyhow!("{row}")),
-        };
-        cx.check(row["name"].as_str().unwrap_or_default(), outcome);
+        let open = row["verdict"] == "inconclusive" && row["exact"] == false;
+        cx.check(
+            row["name"].as_str().unwrap_or_default(),
+            that!(open, "{row}"),
+        );
     }
     Ok(())
 }

@@ -89,8 +89,6 @@ mod tests {
     use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
     use std::thread;
 
-    use anyhow::ensure;
-
     use super::{super::outcome::Totals, *};
 
     #[test]
@@ -104,8 +102,7 @@ mod tests {
         };
         let lone = |_: &Cx| {
             thread::sleep(Duration::from_millis(20));
-            ensure!(RUNNING.load(SeqCst) == 0);
-            Ok(())
+            that!(RUNNING.load(SeqCst) == 0, "it has company")
         };
         let cases = [
             Case::quick("busy", busy),

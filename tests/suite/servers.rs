@@ -3,13 +3,10 @@
 //! The applications, a user's own server, and the policies that they run under.
 
 use std::fs;
-use std::path::Path;
-use std::process::Output;
 
 use anyhow::{ensure, Context, Result};
 
-use super::commands::{expect, lab};
-use super::{Case, Cx};
+use super::{equal, expect, has, Case, Cx, Desk};
 use crate::build::Spec;
 use crate::results::{Results, Row};
 use crate::{guest, host};
@@ -19,7 +16,7 @@ const KERNEL: &str = "tuned";
 const SPREAD: f64 = 0.02;
 
 /// The manual's example of a server that the lab does not know.
-const MEMCACHED: &str = "cost --package memcached,libmemcached-tools --policy debian --sched fifo \
+const MEMCACHED: &str = "--package memcached,libmemcached-tools --policy debian --sched fifo \
     --server 'memcached -u nobody -l 127.0.0.1' --operations 500 \
     -- memcslap --servers 127.0.0.1 --test set --execute-number {}";
 
@@ -33,34 +30,19 @@ pub fn cases() -> Result<Vec<Case>> {
         Case::full("servers/failed-requests", failed_requests),
     ];
     for name in ["nginx", "postgres", "postgres-rw", "sqlite"] {
-        cases.push(Case::full(format!("servers/{name}"), move |_| {
-            application(name, "base")
-        }));
+        let body = move |_: &Cx| application(name, "base");
+        cases.push(Case::full(format!("servers/{name}"), body));
     }
-    let mut cases = Vec::from_iter(cases.into_iter().map(|it| it.kernel(Spec::new(KERNEL))));
+    let mut cases = Vec::from_iter(cases.into_iter().map(|it| it.uses(&[KERNEL])));
     let distro = Case::extra("servers/distro", |_| application("apps", "distro"));
     cases.push(distro.kernel(Spec::new(KERNEL).flavor("distro")));
     Ok(cases)
 }
 
-/// Runs a command of the lab on [`KERNEL`], in `dir`.
-fn run_in(dir: &Path, line: &str) -> Result<Output> {
-    let words = shlex::split(line).context("a quote is open")?;
-    let mut lab = lab();
-    lab.arg(&words[0]).args(["--kernel", KERNEL]);
-    if words[0] == "cost" {
-        lab.args(["--format", "json"]);
-    }
-    Ok(lab.args(&words[1..]).current_dir(dir).output()?)
-}
-
-fn run(line: &str) -> Result<Output> {
-    run_in(tempfile::tempdir()?.path(), line)
-}
-
-/// The rows that have samples, and what the lab said on standard error, which must hold `text`.
-fn counted(output: &Output, text: &str) -> Result<(Vec<Row>, String)> {
-    let said = expect(output, 0, text)?;
+/// Runs `cost`. Returns the rows that have samples, and its standard error, which must hold `text`.
+fn counted(desk: &Desk, arguments: &str, text: &str) -> Result<(Vec<Row>, String)> {
+    let output = desk.run(&format!("cost --kernel {KERNEL} --format json {arguments}"))?;
+    let said = expect(&output, 0, text)?;
     let mut rows = Results::parse(&String::from_utf8_lossy(&output.stdout), 1)?.results;
     rows.retain(|row| row.number("min").is_some());
     ensure!(!rows.is_empty(), "nothing was counted");
@@ -75,10 +57,8 @@ fn spread(row: &Row) -> Result<f64> {
 
 /// The lab itself fails if a server is not in its own domain.
 fn application(name: &str, flavor: &str) -> Result<()> {
-    let (rows, said) = counted(
-        &run(&format!("cost --workload {name} --flavor {flavor}"))?,
-        "",
-    )?;
+    let arguments = format!("--workload {name} --flavor {flavor}");
+    let (rows, said) = counted(&Desk::new()?, &arguments, "")?;
     ensure!(!said.contains("SELinux denied"), "{said}");
     for row in rows {
         ensure!(row.extra["policy"] == "debian", "{row:?}");
@@ -90,104 +70,79 @@ fn application(name: &str, flavor: &str) -> Result<()> {
 }
 
 fn package(_: &Cx) -> Result<()> {
-    let (rows, _) = counted(&run(MEMCACHED)?, "runs as system_u:system_r:memcached_t")?;
+    let (rows, _) = counted(
+        &Desk::new()?,
+        MEMCACHED,
+        "runs as system_u:system_r:memcached_t",
+    )?;
     let row = &rows[0];
-    ensure!(row.value > 5000.0 && spread(row)? > 0.0, "{row:?}");
-    Ok(())
+    that!(row.value > 5000.0 && spread(row)? > 0.0, "{row:?}")
 }
 
 /// The set-up and the server run once, and the command once more than it has samples.
 fn steps(_: &Cx) -> Result<()> {
-    let dir = tempfile::tempdir()?;
-    let line = "cost --setup 'echo setup >log; grep -o seen=yes /proc/cmdline >>log' \
+    let desk = Desk::new()?;
+    let line = "--setup 'echo setup >log; grep -o seen=yes /proc/cmdline >>log' \
         --server 'echo server >>log; exec nc -ll -p 99 -e echo reply' --get log \
         --append seen=yes --memory 1024 --jobs 1 --sched fifo --samples 2 \
         -- sh -c 'nc 127.0.0.1 99 >>log; cut -d\" \" -f41 /proc/self/stat >>log
         [ $(awk \"/^MemTotal/ { print \\$2 }\" /proc/meminfo) -gt 900000 ]'";
-    let (rows, _) = counted(&run_in(dir.path(), line)?, "")?;
-    let log = fs::read_to_string(dir.path().join("from-guest").join(KERNEL).join("log"))?;
+    let (rows, _) = counted(&desk, line, "")?;
+    let log = host::read_text(desk.path("from-guest/tuned/log"))?;
     // SCHED_FIFO is 1.
     let expected = "setup\nseen=yes\nserver\n".to_owned() + &"reply\n1\n".repeat(3);
-    ensure!(log == expected, "the guest wrote:\n{log}");
-    ensure!(rows[0].value > 0.0, "{rows:?}");
-    Ok(())
+    equal(log, expected)?;
+    that!(rows[0].value > 0.0, "{rows:?}")
 }
 
 fn failures(cx: &Cx) -> Result<()> {
-    let dir = tempfile::tempdir()?;
+    let desk = Desk::new()?;
     // It has a policy's first four bytes, so only the kernel can tell.
-    fs::write(
-        dir.path().join("cut"),
-        b"\x8c\xff\x7c\xf9\x08\0\0\0SE Linux",
-    )?;
-    fs::write(dir.path().join("text"), "allow a b:file read;")?;
-    for (line, code, cause) in [
-        (
-            "cost --package no-such-package -- true",
-            2,
-            "no-such-package",
-        ),
-        (
-            "cost --policy text -- true",
-            2,
-            "not a compiled SELinux policy",
-        ),
-        ("cost --policy cut -- true", 1, "policy does not load"),
-        (
-            "cost --setup 'exit 3' -- true",
-            2,
-            "set-up exited with status 3",
-        ),
-        (
-            "cost --server 'echo no disk; exit 4' -- true",
-            2,
-            "status 4\nthe server printed:\nno disk",
-        ),
-        ("exec --get missing -- true", 125, "missing: No such file"),
+    desk.write("cut", b"\x8c\xff\x7c\xf9\x08\0\0\0SE Linux")?;
+    desk.write("text", "allow a b:file read;")?;
+    let printed = "status 4\nthe server printed:\nno disk";
+    for (options, code, cause) in [
+        ("cost --package no-such-package", 2, "no-such-package"),
+        ("cost --policy text", 2, "not a compiled SELinux policy"),
+        ("cost --policy cut", 1, "policy does not load"),
+        ("cost --setup 'exit 3'", 2, "set-up exited with status 3"),
+        ("cost --server 'echo no disk; exit 4'", 2, printed),
+        ("exec --get missing", 125, "missing: No such file"),
     ] {
-        cx.check(
-            line,
-            expect(&run_in(dir.path(), line)?, code, cause).map(drop),
-        );
+        let line = format!("{options} --kernel {KERNEL} -- true");
+        cx.check(options, desk.ends(&line, code, cause));
     }
     Ok(())
 }
 
 /// Debian's policy, as a user would hand it over: with its file contexts, and without.
 fn policy_file(cx: &Cx) -> Result<()> {
-    let dir = tempfile::tempdir()?;
+    let desk = Desk::new()?;
     let [policy, contexts] = guest::debian_policy()?;
-    fs::copy(policy, dir.path().join("policy.33"))?;
+    fs::copy(policy, desk.path("policy.33"))?;
     let windows = "\u{feff}".to_owned() + &host::read_text(&contexts)?.replace('\n', "\r\n");
-    fs::write(dir.path().join("contexts"), windows)?;
-    fs::copy(
-        contexts.with_extension("subs_dist"),
-        dir.path().join("contexts.subs_dist"),
-    )?;
+    desk.write("contexts", windows)?;
+    let aliases = contexts.with_extension("subs_dist");
+    fs::copy(aliases, desk.path("contexts.subs_dist"))?;
     let show = "-- sh -c 'cat /sys/fs/selinux/enforce /proc/self/attr/current >&2'";
     for (options, domain) in [("", "kernel_t"), ("--file-contexts contexts", "initrc_t")] {
-        let output = run_in(
-            dir.path(),
-            &format!("exec --policy policy.33 {options} {show}"),
-        )?;
-        let enforced = expect(&output, 0, &format!("1system_u:system_r:{domain}:"));
-        cx.check(domain, enforced.map(drop));
+        let line = format!("exec --kernel {KERNEL} --policy policy.33 {options} {show}");
+        let enforced = format!("1system_u:system_r:{domain}:");
+        cx.check(domain, desk.ends(&line, 0, &enforced));
     }
     // The policy keeps Redis from the working directory, and the lab says so.
-    let line =
-        "exec --package redis-server --policy debian --server 'redis-server --dir /work' -- true";
-    expect(&run(line)?, 125, "SELinux denied { search }").map(drop)
+    let line = "exec --kernel tuned --package redis-server --policy debian \
+                --server 'redis-server --dir /work' -- true";
+    desk.ends(line, 125, "SELinux denied { search }").map(drop)
 }
 
 /// nginx answers every request with 404 once its page is gone.
 fn failed_requests(_: &Cx) -> Result<()> {
-    let script = host::asset("scripts/guest/apps/nginx")?;
-    let dir = tempfile::tempdir()?;
-    fs::copy(script, dir.path().join("app"))?;
-    let line = "exec --package nginx,apache2-utils --put app --setup 'mkdir -p /var/lib/nginx \
-        /var/log/nginx; ./app setup' --server './app server' \
+    let desk = Desk::new()?;
+    fs::copy(host::asset("scripts/guest/apps/nginx")?, desk.path("app"))?;
+    let line = "exec --kernel tuned --package nginx,apache2-utils --put app \
+        --setup 'mkdir -p /var/lib/nginx /var/log/nginx; ./app setup' --server './app server' \
         -- sh -c './app requests 8 && rm /usr/share/nginx/html/* && ./app requests 9'";
-    let said = expect(&run_in(dir.path(), line)?, 1, "Non-2xx responses:")?;
-    ensure!(said.contains("Complete requests:      9"), "{said}");
-    Ok(())
+    let said = desk.ends(line, 1, "Non-2xx responses:")?;
+    has(&said, &["Complete requests:      9"])
 }

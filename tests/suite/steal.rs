@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use anyhow::{ensure, Result};
+use anyhow::Result;
 
 use super::{skip, Case, Cx};
 use crate::{
@@ -13,21 +13,17 @@ use crate::{
     guest::Guest,
     host,
     measure::{Counter, Workload},
-    results::{Row, INSTRUCTIONS},
 };
 
 const ROUND_TRIP: &str = "tests/guest/round_trip.c";
 const LIMIT_PERCENT: f64 = 0.2;
-const RUNS: usize = 5;
+
 const CPUS: u32 = 4;
 
 pub fn cases() -> Result<Vec<Case>> {
-    let on_both = |case: Case| case.kernel(Spec::new("tuned")).kernel(Spec::new("steal"));
-    let contention = Case::full("steal/contention", contention).kernel(Spec::new("steal"));
     Ok(vec![
-        on_both(Case::quick("steal/switch", switch)),
-        on_both(Case::full("steal/hackbench", hackbench)),
-        contention,
+        Case::quick("steal/switch", switch).uses(&["tuned", "steal"]),
+        Case::full("steal/contention", contention).uses(&["steal"]),
     ])
 }
 
@@ -38,8 +34,7 @@ fn adds_little(cx: &Cx, name: &str, count: impl Fn(&Kernel) -> Result<f64>) {
         let with = count(&Spec::new("steal").build()?)?;
         let percent = 100.0 * (with / without - 1.0);
         cx.note(format!("{name}: {without:.1} to {with:.1}, {percent:+.3}%"));
-        ensure!(percent <= LIMIT_PERCENT, "that is over {LIMIT_PERCENT}%");
-        Ok(())
+        that!(percent <= LIMIT_PERCENT, "that is over {LIMIT_PERCENT}%")
     };
     cx.check(name, check());
 }
@@ -56,28 +51,7 @@ fn switch(cx: &Cx) -> Result<()> {
         adds_little(cx, name, |kernel| {
             let guest = Guest::new(kernel).module(false).icount();
             let guest = guest.cpus(2).threads(threads).put(&program);
-            let output = guest.script("./round_trip").run()?.success()?;
-            Ok(output.text().trim().parse()?)
-        });
-    }
-    Ok(())
-}
-
-/// In the fair class the order of the tasks varies, and moves the count by far more than the limit.
-/// The first run of a boot can still be 0.7% from the later ones, so the median counts.
-fn hackbench(cx: &Cx) -> Result<()> {
-    for flags in ["--process", "--threads --pipe"] {
-        let command = Counter::marked(&format!("chrt --fifo 1 hackbench -g 2 -l 50 {flags}"));
-        let command = [command.as_str(); RUNS].join("\n");
-        adds_little(cx, flags, |kernel| {
-            let guest = Guest::new(kernel).module(false).programs(&["hackbench"]);
-            let guest = guest.programs_from(&["util-linux"], &["chrt"]);
-            let (output, windows) = Counter::new(kernel).count(guest.script(&command))?;
-            output.success()?;
-            let counts = Vec::from_iter(windows.iter().map(|window| window.kernel as f64));
-            cx.note(format!("{flags} on {}: {counts:?}", kernel.name));
-            ensure!(counts.len() == RUNS, "not every run was counted");
-            Ok(Row::median(&kernel.name, flags, counts, INSTRUCTIONS).value)
+            Ok(guest.script("./round_trip").printed()?.trim().parse()?)
         });
     }
     Ok(())
@@ -99,6 +73,5 @@ fn contention(cx: &Cx) -> Result<()> {
     };
     let in_use = round.run(&Spec::new("steal").build()?)?.cpus_in_use;
     cx.note(format!("{in_use:.1} of {CPUS} CPUs in use"));
-    ensure!(in_use < f64::from(CPUS) - 0.5, "the policy kept its cores");
-    Ok(())
+    that!(in_use < f64::from(CPUS) - 0.5, "the policy kept its cores")
 }

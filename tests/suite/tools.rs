@@ -92,9 +92,8 @@ pub fn unit_tests(cx: &Cx, harness: &mut Command) -> Result<()> {
     }
     ensure!(out.status.success(), "the unit tests failed; {see}");
     ensure!(counted > 0, "no test ran; {see}");
-    ensure!(
+    that!(
         text.contains(&format!("running {counted} test")),
         "{counted} verdicts are not those of all tests; {see}"
-    );
-    Ok(())
+    )
 }

@@ -2,18 +2,15 @@
 
 //! `lab train`, and kernels that carry a profile.
 
-use std::{fs, path::Path, process::Command};
+use std::fs;
 
 use anyhow::{ensure, Result};
 
-use super::{
-    commands::{expect, lab},
-    Case, Cx,
-};
+use super::{equal, has, Case, Cx, Desk};
 use crate::{
     build::{Provenance, SampleProfile, Spec},
     host,
-    results::Results,
+    results::Row,
 };
 
 /// Workloads outside the training set or in it, and the most that `trained` may take of `tuned`:
@@ -40,63 +37,43 @@ const WRONG_LAYOUTS: [(&str, &str, &str); 3] = [
 ];
 
 pub fn cases() -> Result<Vec<Case>> {
-    let (first, trained) = (Spec::new("tuned").for_training(), Spec::new("trained"));
+    let first = Spec::new("tuned").for_training();
     Ok(vec![
         Case::quick("train/merge", merge),
         Case::quick("train/refusals", refusals),
         Case::full("train/command", command).kernel(first.clone()),
         Case::full("train/stale", stale).kernel(first),
-        Case::full("train/repeats", repeats).kernel(trained.clone()),
-        Case::full("train/layout", layout).kernel(trained.clone()),
-        Case::full("train/gain", gain)
-            .kernel(Spec::new("tuned"))
-            .kernel(trained),
+        Case::full("train/repeats", repeats).uses(&["trained"]),
+        Case::full("train/layout", layout).uses(&["trained"]),
+        Case::full("train/gain", gain).uses(&["tuned", "trained"]),
     ])
 }
 
-fn lab_in(dir: &Path, line: &str) -> Command {
-    let mut lab = lab();
-    lab.args(line.split(' ')).current_dir(dir);
-    lab
-}
-
 /// Writes a profile in which `f` ran `count` times: as LLVM makes it, and as `name` for the lab.
-fn write_profile(dir: &Path, name: &str, count: u32) -> Result<()> {
-    fs::write(
-        dir.join("text"),
-        format!("f:{count}:{count}\n 1: {count}\n"),
-    )?;
-    let mut profdata = host::tool("llvm-profdata merge --sample --extbinary text -o llvm")?;
-
-    host::output(profdata.current_dir(dir))?;
-    let profile = SampleProfile::new(fs::read(dir.join("llvm"))?, Provenance::default())?;
-    Ok(fs::write(dir.join(name), profile.bytes)?)
+fn write_profile(desk: &Desk, name: &str, count: u32) -> Result<()> {
+    desk.write("text", format!("f:{count}:{count}\n 1: {count}\n"))?;
+    desk.tool("llvm-profdata merge --sample --extbinary text -o llvm")?;
+    let profile = SampleProfile::new(desk.read("llvm")?, Provenance::default())?;
+    desk.write(name, profile.bytes)
 }
 
 /// The merged file has the sum, and clang takes it as it is.
 fn merge(_: &Cx) -> Result<()> {
-    let dir = tempfile::tempdir()?;
-    let dir = dir.path();
-    write_profile(dir, "a", 1000)?;
-    write_profile(dir, "b", 233)?;
-    let printed = host::output(&mut lab_in(dir, "train --merge a --merge b -o a"))?;
-    ensure!(printed == "a\n", "it printed {printed:?}");
-
-    fs::write(dir.join("f.c"), "int f(void)\n{ return 1; }\n")?;
-    let mut clang = host::tool("clang -O2 -gmlt -fprofile-sample-use=a -S -emit-llvm -o - f.c")?;
-
-    let code = host::output(clang.current_dir(dir))?;
-    ensure!(code.contains("!\"TotalCount\", i64 1233"), "{code}");
-    Ok(())
+    let desk = Desk::new()?;
+    write_profile(&desk, "a", 1000)?;
+    write_profile(&desk, "b", 233)?;
+    equal(&*desk.lab("train --merge a --merge b -o a")?, "a\n")?;
+    desk.write("f.c", "int f(void)\n{ return 1; }\n")?;
+    let code = desk.tool("clang -O2 -gmlt -fprofile-sample-use=a -S -emit-llvm -o - f.c")?;
+    has(&code, &["!\"TotalCount\", i64 1233"])
 }
 
 fn refusals(cx: &Cx) -> Result<()> {
-    let dir = tempfile::tempdir()?;
-    let dir = dir.path();
-    write_profile(dir, "good", 1)?;
-    let good = fs::read(dir.join("good"))?;
-    fs::write(dir.join("cut"), &good[..good.len() / 2])?;
-    for (line, cause) in [
+    let desk = Desk::new()?;
+    write_profile(&desk, "good", 1)?;
+    let good = desk.read("good")?;
+    desk.write("cut", &good[..good.len() / 2])?;
+    let lines = [
         ("build --kernel tuned+profile=cut", "truncated"),
         ("build --kernel tuned+profile=llvm", "another program"),
         ("build --kernel tuned+profile=text", "not a profile"),
@@ -105,122 +82,88 @@ fn refusals(cx: &Cx) -> Result<()> {
         ("train --merge default --merge cut -o good", "truncated"),
         ("train -o missing/file", "cannot write missing/file"),
         ("train --workload nonesuch", "nonesuch"),
-    ] {
-        let output = lab_in(dir, line).env("PACA_LAB_NO_BUILD", "1").output()?;
-        cx.check(line, expect(&output, 2, cause).map(drop));
-    }
-    ensure!(
-        fs::read(dir.join("good"))? == good,
-        "a failure changed the output"
-    );
-    Ok(())
+    ];
+    desk.refuses(cx, &lines)?;
+    that!(desk.read("good")? == good, "a failure changed the output")
 }
 
 /// The profile has what the command did, and a command that fails leaves none.
 fn command(cx: &Cx) -> Result<()> {
-    let dir = tempfile::tempdir()?;
-    let dir = dir.path();
+    let desk = Desk::new()?;
     for (line, status, cause) in [
         ("train -- cat /nonesuch", 1, "/nonesuch"),
         ("train -- nonesuch", 2, "cannot run the command"),
     ] {
-        let output = lab_in(dir, line).output()?;
-        cx.check(line, expect(&output, status, cause).map(drop));
+        cx.check(line, desk.ends(line, status, cause));
     }
-    ensure!(fs::read_dir(dir)?.count() == 0, "a failure left a file");
+    ensure!(fs::read_dir(&desk)?.count() == 0, "a failure left a file");
 
-    host::output(&mut lab_in(dir, "train -- mkdir a b c"))?;
-    let mut profdata = host::tool("llvm-profdata merge --sample --text kernel.afdo")?;
-
-    let text = host::output(profdata.current_dir(dir))?;
+    desk.lab("train -- mkdir a b c")?;
+    let text = desk.tool("llvm-profdata merge --sample --text kernel.afdo")?;
     let entries = |function: &str| {
         let line = text
             .lines()
-            .find(|line| line.starts_with(&format!("{function}:")));
+            .find(|it| it.split(':').next() == Some(function));
         line.and_then(|line| line.rsplit(':').next()?.parse::<u64>().ok())
     };
     let [made, ended] = ["vfs_mkdir", "do_exit"].map(|name| entries(name).unwrap_or(0));
-    ensure!(
-        ended > 0 && made.abs_diff(3 * ended) <= 3,
-        "vfs_mkdir has {made} entries, and do_exit {ended}"
-    );
-    ensure!(entries("vfs_rmdir").is_none(), "it has what never ran");
-    Ok(())
+    let thrice = ended > 0 && made.abs_diff(3 * ended) <= 3;
+    ensure!(thrice, "vfs_mkdir has {made} entries, and do_exit {ended}");
+    that!(entries("vfs_rmdir").is_none(), "it has what never ran")
 }
 
 fn stale(_: &Cx) -> Result<()> {
-    let dir = tempfile::tempdir()?;
-    let dir = dir.path();
-    host::output(&mut lab_in(dir, "train --workload kill"))?;
+    let desk = Desk::new()?;
+    desk.lab("train --workload kill")?;
     let notice = |kernel: &str| {
         let line = format!("build --kernel {kernel}+profile=kernel.afdo --only scripts_basic");
-        let said = expect(&lab_in(dir, &line).output()?, 0, "")?;
-        anyhow::Ok(said.contains("no longer matches"))
+        anyhow::Ok(desk.ends(&line, 0, "")?.contains("no longer matches"))
     };
     ensure!(!notice("tuned")?, "it is stale on its own source");
-    ensure!(notice("stock")?, "it is not stale without the series");
-    Ok(())
+    that!(notice("stock")?, "it is not stale without the series")
 }
 
 fn repeats(_: &Cx) -> Result<()> {
-    let dir = tempfile::tempdir()?;
-    let profile = |line| {
-        host::output(&mut lab_in(dir.path(), line))?;
-        anyhow::Ok(fs::read(dir.path().join("kernel.afdo"))?)
-    };
-    ensure!(
-        profile("train")? == profile("train --merge default")?,
-        "a new profile differs from that of trained"
-    );
-    Ok(())
+    let desk = Desk::new()?;
+    let profile = |line| desk.lab(line).and_then(|_| desk.read("kernel.afdo"));
+    let same = profile("train")? == profile("train --merge default")?;
+    that!(same, "a new profile differs from that of trained")
 }
 
 /// Links the objects of `trained` again, with one mistake at a time.
 fn layout(cx: &Cx) -> Result<()> {
-    let kernel = Spec::new("trained").build()?;
+    let (kernel, desk) = (Spec::new("trained").build()?, Desk::new()?);
     let script = host::read_text(kernel.dir.join("arch/powerpc/kernel/vmlinux.lds"))?;
-    let dir = tempfile::tempdir()?;
     let link = |script: &str| {
-        fs::write(dir.path().join("script"), script)?;
-        let mut ld =
-            host::tool("ld.lld -pie -z notext --no-call-graph-profile-sort --strip-debug")?;
-
-        ld.args("--unresolved-symbols=ignore-all -T script -o out --whole-archive".split(' '));
-        host::output(ld.arg(kernel.dir.join("vmlinux.a")).current_dir(&dir))
+        desk.write("script", script)?;
+        desk.tool(&format!(
+            "ld.lld -pie -z notext --no-call-graph-profile-sort --strip-debug \
+             --unresolved-symbols=ignore-all -T script -o out --whole-archive {}/vmlinux.a",
+            kernel.dir.display()
+        ))
     };
     link(&script)?;
     for (right, wrong, cause) in WRONG_LAYOUTS {
-        let refused = || {
-            ensure!(script.contains(right), "the script lacks {right}");
-            let said = link(&script.replace(right, wrong)).unwrap_or_else(|e| e.to_string());
-            ensure!(said.contains(cause), "the linker said {said:.500?}");
-            Ok(())
-        };
-        cx.check(cause, refused());
+        ensure!(script.contains(right), "the script lacks {right}");
+        let said = link(&script.replace(right, wrong)).unwrap_or_else(|e| e.to_string());
+        cx.check(cause, has(&said, &[cause]));
     }
     Ok(())
 }
 
 fn gain(cx: &Cx) -> Result<()> {
-    let mut cost = lab();
-    cost.args("cost --kernel tuned,trained --samples 1 --format json".split(' '));
-    cost.args(GAINS.map(|(name, ..)| format!("--workload={name}")));
-    let rows = serde_json::from_str::<Results>(&host::output(&mut cost)?)?.results;
+    let names = GAINS.map(|(name, ..)| name).join(",");
+    let line = format!("cost --kernel tuned,trained --samples 1 --workload {names}");
+    let results = Desk::new()?.results(&line)?;
     for (name, instructions, branches) in GAINS {
-        let figures = |kernel: &str| {
-            let row = rows.iter().find(|r| r.kernel == kernel && r.name == name)?;
-            Some([row.value, row.event("taken_branches")?])
-        };
-        let pair = figures("trained").zip(figures("tuned"));
-        let ratios = pair.map(|(ours, plain)| [0, 1].map(|i| ours[i] / plain[i]));
-        let kept = || {
-            ensure!(
-                ratios.is_some_and(|[a, b]| a <= instructions && b <= branches),
-                "it takes {ratios:.3?} of tuned's instructions and taken branches"
-            );
-            Ok(())
-        };
-        cx.check(name, kept());
+        let (ours, plain) = (results.row("trained", name)?, results.row("tuned", name)?);
+        let taken = |row: &Row| row.event("taken_branches").unwrap_or(f64::NAN);
+        let (a, b) = (ours.value / plain.value, taken(ours) / taken(plain));
+        let kept = a <= instructions && b <= branches;
+        cx.check(
+            name,
+            that!(kept, "the ratios to tuned are {a:.3} and {b:.3}"),
+        );
     }
     Ok(())
 }

@@ -2,12 +2,9 @@
 
 //! From the module's event benchmarks to `--weights`.
 
-use std::fs;
-
 use anyhow::{ensure, Context, Result};
 
-use super::commands::{expect, lab};
-use super::{Case, Cx};
+use super::{Case, Cx, Desk};
 use crate::measure::{estimate::Weights, Counter, Window};
 use crate::results::{Results, Row, INSTRUCTIONS};
 use crate::{build::Spec, guest::Guest, report};
@@ -61,8 +58,7 @@ fn probes(cx: &Cx) -> Result<()> {
             let counted = (count(&pair[1]) - count(&pair[0])) / f64::from(OPERATIONS);
             let held = probe.holds.get(event).unwrap_or(&0.0);
             let close = (counted - held).abs() < TOLERANCE;
-            ensure!(close, "{event} is {counted:.2}, not {held}");
-            Ok(())
+            that!(close, "{event} is {counted:.2}, not {held}")
         });
         cx.check(&probe.benchmark, outcome);
     }
@@ -81,21 +77,17 @@ fn from_a_guest() -> Result<()> {
     let timed = published.iter().filter(|weight| !weight.probes.is_empty());
     let events = timed.map(|weight| (&weight.event, 10.0));
     let row = Row::new(KERNEL, "kill", 1000.0, INSTRUCTIONS).with_events(events);
-    let dir = tempfile::tempdir()?;
+    let desk = Desk::new()?;
     let counts = report::json(&Results::new(Default::default(), vec![row]))?;
-    fs::write(dir.path().join("counts.json"), counts)?;
-    let price = |weights: &str| {
-        fs::write(dir.path().join("results.json"), weights)?;
-        let line = "cost --from counts.json --weights results.json --format json";
-        lab().args(line.split(' ')).current_dir(&dir).output()
-    };
-
-    expect(&price(&measured)?, 2, "under an emulator")?;
-    let output = price(&measured.replace(r#""emulated": true"#, r#""emulated": false"#))?;
-    expect(&output, 0, "")?;
-    let priced: serde_json::Value = serde_json::from_slice(&output.stdout)?;
+    desk.write("counts.json", counts)?;
+    let line = "cost --from counts.json --weights results.json";
+    desk.write("results.json", &measured)?;
+    desk.ends(line, 2, "under an emulator")?;
+    let real = measured.replace(r#""emulated": true"#, r#""emulated": false"#);
+    desk.write("results.json", real)?;
+    let priced = desk.results(line)?.results.remove(0);
     for end in ["low", "high"] {
-        let cycles = priced["results"][0]["estimated_cycles"][end].as_f64();
+        let cycles = priced.extra["estimated_cycles"][end].as_f64();
         let cycles = cycles.context("there is no estimate")?;
         ensure!((cycles - 1000.0).abs() < 10.0, "the {end} end is {cycles}");
     }

@@ -42,8 +42,10 @@ impl Results {
             (then != now).then(|| format!("{key} was {then} and is {now}"))
         };
         let length = |row: &Row| {
-            let same = |old: &&Row| (&old.kernel, &old.name) == (&row.kernel, &row.name);
-            let then = saved.results.iter().find(same)?.number("operations")?;
+            let then = saved
+                .row(&row.kernel, &row.name)
+                .ok()?
+                .number("operations")?;
             let (name, now) = (&row.name, row.number("operations")?);
             (then != now).then(|| format!("{name} was over {then} operations and is over {now}"))
         };

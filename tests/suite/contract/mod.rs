@@ -6,13 +6,13 @@ mod names;
 mod runs;
 mod saved;
 
-use std::{path::PathBuf, process::Command};
+use std::path::PathBuf;
 
 use anyhow::{ensure, Result};
-use tempfile::TempDir;
 
-use super::{commands::lab, tools, Case, Cx};
+use super::{tools, Case, Cx};
 use crate::host;
+use crate::suite::Desk;
 
 const RELEASES: [Recording; 2] = [Recording("b8154eb"), Recording("044af04")];
 
@@ -40,9 +40,8 @@ impl Recording {
     }
 
     fn path(self, name: &str) -> Result<PathBuf> {
-        Ok(host::asset("tests/contract")?
-            .join(self.folder())
-            .join(name))
+        let top = host::asset("tests/contract")?;
+        Ok(top.join(self.folder()).join(name))
     }
 
     fn text(self, name: &str) -> Result<String> {
@@ -64,25 +63,11 @@ fn releases_with(name: &str) -> Result<Vec<Recording>> {
     Ok(releases)
 }
 
-/// A copy of `tests/contract`, in which commands may write.
-struct ContractCopy(TempDir);
-
-impl ContractCopy {
-    fn new() -> Result<Self> {
-        let (from, to) = (host::asset("tests/contract")?, tempfile::tempdir()?);
-        host::output(Command::new("cp").arg("-rT").arg(from).arg(to.path()))?;
-        Ok(Self(to))
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    /// Returns the output of a command that must succeed.
-    fn lab(&self, arguments: &str) -> Result<String> {
-        let words = arguments.split_whitespace();
-        host::output(lab().args(words).current_dir(self.0.path()))
-    }
+/// Returns a copy of `tests/contract`, in which commands may write.
+fn copy() -> Result<Desk> {
+    let (from, desk) = (host::asset("tests/contract")?, Desk::new()?);
+    host::output(host::tool("cp -rT")?.arg(from).arg(desk.as_ref()))?;
+    Ok(desk)
 }
 
 /// Fails unless there are items, and `kept` holds for each.
@@ -93,6 +78,5 @@ fn all_kept<T: std::fmt::Display>(
     let items = Vec::from_iter(items);
     ensure!(!items.is_empty(), "nothing is recorded");
     let lost = Vec::from_iter(items.iter().filter(|item| !kept(item)).map(T::to_string));
-    ensure!(lost.is_empty(), "lost:\n{}", lost.join("\n"));
-    Ok(())
+    that!(lost.is_empty(), "lost:\n{}", lost.join("\n"))
 }

@@ -95,11 +95,8 @@ fn offers(arg: &Arg) -> Vec<String> {
 /// The list has patterns, each of which is tried with every choice.
 fn workloads(release: Recording, _: &Cx) -> Result<()> {
     let list: Vec<Value> = serde_json::from_str(&release.text("cost-list.json")?)?;
-    let mut names = Vec::from_iter(
-        list.iter()
-            .filter_map(|row| row["name"].as_str())
-            .map(String::from),
-    );
+    let names = list.iter().filter_map(|row| row["name"].as_str());
+    let mut names = Vec::from_iter(names.map(String::from));
     for (hole, choices) in [
         ("[-N]", ["", "-N"]),
         ("[-noselinux]", ["", "-noselinux"]),

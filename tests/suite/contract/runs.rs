@@ -4,11 +4,11 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{bail, ensure, Result};
+use anyhow::{bail, Result};
 use serde_json::Value;
 
-use super::{all_kept, releases_with, Case, ContractCopy, Recording, RELEASES};
-use crate::build::{Catalog, Spec};
+use super::{all_kept, releases_with, Case, Recording, RELEASES};
+use crate::build::Catalog;
 use crate::{commands, host, suite::Cx, suite::Part};
 
 pub fn cases() -> Result<Vec<Case>> {
@@ -30,7 +30,7 @@ pub fn cases() -> Result<Vec<Case>> {
             run_line(cx, &file, &check, &arguments)
         });
         let kernels = kernels.split(',').filter(|&kernel| kernel != "-");
-        cases.push(kernels.map(Spec::new).fold(case, Case::kernel));
+        cases.push(case.uses(&Vec::from_iter(kernels)));
     }
     cases.push(Case::quick("contract/every-command", move |_| {
         let grammar = commands::grammar();
@@ -46,7 +46,7 @@ fn run_line(cx: &Cx, name: &str, check: &str, arguments: &str) -> Result<()> {
         "plot" | "runs" => RELEASES.into(),
         _ => releases_with(name)?,
     };
-    let copy = ContractCopy::new()?;
+    let copy = super::copy()?;
     let spell = |release: &Recording| arguments.replace("SAVED", &release.folder());
     for alike in releases.chunk_by(|a, b| spell(a) == spell(b)) {
         let output = copy.lab(&spell(&alike[0]))?;
@@ -70,8 +70,7 @@ fn judge(check: &str, saved: impl Fn() -> Result<String>, output: &str) -> Resul
             let saved = saved()?;
             let [then, now] = [&*saved, output].map(|csv| csv.lines().next().unwrap_or_default());
             let kept = format!("{now},").starts_with(&format!("{then},"));
-            ensure!(kept, "the columns were {then}, and are {now}");
-            Ok(())
+            that!(kept, "the columns were {then}, and are {now}")
         }
         "lines" => all_kept(saved()?.lines(), |&saved| {
             output.lines().any(|line| line == saved)
@@ -80,8 +79,7 @@ fn judge(check: &str, saved: impl Fn() -> Result<String>, output: &str) -> Resul
             output.contains(part)
         }),
         "runs" => {
-            ensure!(!output.trim().is_empty(), "there is no output");
-            Ok(())
+            that!(!output.trim().is_empty(), "there is no output")
         }
         _ => bail!("there is no check called {check}"),
     }
@@ -110,11 +108,8 @@ fn fields(json: &str, by_row: bool) -> Result<BTreeSet<String>> {
                 ": array"
             }
             Value::Object(members) => {
-                pending.extend(
-                    members
-                        .iter()
-                        .map(|(key, it)| (format!("{path}.{key}"), it)),
-                );
+                let member = |(key, it)| (format!("{path}.{key}"), it);
+                pending.extend(members.iter().map(member));
                 ": object"
             }
         };

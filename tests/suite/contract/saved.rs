@@ -2,13 +2,15 @@
 
 //! The recorded results, plans and campaign open whole.
 
-use std::{collections::BTreeSet, fs, path::Path};
+use std::{collections::BTreeSet, fs};
 
 use anyhow::{ensure, Context, Result};
 use serde_json::{json, Value};
 
-use super::{all_kept, releases_with, Case, ContractCopy, Recording};
-use crate::{build::Spec, compare::Side, suite::Cx};
+use super::{all_kept, releases_with, Case, Recording};
+use crate::campaign::plan::Which;
+use crate::suite::{equal, Desk};
+use crate::{compare::Side, suite::Cx};
 
 /// The files in the result format, and the command whose `--from` takes each.
 const RESULTS: [(&str, &str); 10] = [
@@ -29,13 +31,13 @@ pub fn cases(release: Recording) -> Vec<Case> {
         release.case("module-table", module_table),
         release.case("plans", plans),
         release.case("campaign", campaign),
-        (release.case("campaign-resumed", resumed)).kernel(Spec::new("tuned")),
+        (release.case("campaign-resumed", resumed)).uses(&["tuned"]),
     ]
 }
 
 pub fn results() -> Case {
     Case::quick("contract/results", |cx| {
-        let copy = ContractCopy::new()?;
+        let copy = super::copy()?;
         for (file, command) in RESULTS {
             for release in releases_with(file)? {
                 let path = format!("{}/{file}", release.folder());
@@ -47,8 +49,8 @@ pub fn results() -> Case {
 }
 
 /// The saved file is read as plain JSON, since today's types could drop a field from both sides.
-fn opens_whole(copy: &ContractCopy, path: &str, command: &str) -> Result<()> {
-    let saved = read_json(&copy.path(path))?;
+fn opens_whole(copy: &Desk, path: &str, command: &str) -> Result<()> {
+    let saved: Value = serde_json::from_slice(&copy.read(path)?)?;
     let shown = |format| copy.lab(&format!("{command} --format {format} --from {path}"));
     let again = leaves(&serde_json::from_str(&shown("json")?)?);
     all_kept(leaves(&saved), |leaf| again.contains(leaf)).context("in JSON")?;
@@ -94,15 +96,6 @@ fn rounded(value: &Value, digits: usize) -> String {
     }
 }
 
-fn read_json(path: &Path) -> Result<Value> {
-    Ok(serde_json::from_slice(&fs::read(path)?)?)
-}
-
-fn same<T: PartialEq + std::fmt::Debug>(now: T, then: T) -> Result<()> {
-    ensure!(now == then, "it was {then:?}, and is {now:?}");
-    Ok(())
-}
-
 fn module_table(release: Recording, _: &Cx) -> Result<()> {
     let side = Side::load(&release.path("module-table.txt")?, None)?;
     let read = Vec::from_iter(side.series().into_iter().map(|it| (it.name, it.boots)));
@@ -117,7 +110,7 @@ fn module_table(release: Recording, _: &Cx) -> Result<()> {
 
 /// The estimate, which follows from the fields, is what shows that each was understood.
 fn plans(release: Recording, _: &Cx) -> Result<()> {
-    let copy = ContractCopy::new()?;
+    let copy = super::copy()?;
     copy.lab(&format!("campaign {}/example.toml", release.folder()))?;
     let preview = copy.lab("campaign every-field.toml")?;
     let saved = release.text("every-field.txt")?;
@@ -138,31 +131,28 @@ fn comparisons(json: &str) -> Result<Vec<[String; 5]>> {
     Ok(rows)
 }
 
-fn rehearse(copy: &ContractCopy, folder: &str) -> Result<String> {
+fn rehearse(copy: &Desk, folder: &str) -> Result<String> {
     copy.lab(&format!(
         "campaign --format json --qemu plan.toml --dir {folder}"
     ))
 }
 
 fn campaign(release: Recording, _: &Cx) -> Result<()> {
-    let (copy, folder) = (ContractCopy::new()?, release.folder() + "/campaign");
+    let (copy, folder) = (super::copy()?, release.folder() + "/campaign");
     let saved = comparisons(&release.text("campaign/report.json")?)?;
     let compare = format!("compare --format json {folder}/a {folder}/b");
-    same(&comparisons(&rehearse(&copy, &folder)?)?, &saved)?;
-    same(&comparisons(&copy.lab(&compare)?)?, &saved)
+    equal(&comparisons(&rehearse(&copy, &folder)?)?, &saved)?;
+    equal(&comparisons(&copy.lab(&compare)?)?, &saved)
 }
 
 /// The folder is put back to how it was before its last boot, which today's lab then makes.
 fn resumed(release: Recording, _: &Cx) -> Result<()> {
-    let (copy, folder) = (ContractCopy::new()?, release.folder() + "/campaign");
+    let (copy, folder) = (super::copy()?, release.folder() + "/campaign");
     let path = format!("{folder}/state.json");
-    let mut state = read_json(&copy.path(&path))?;
+    let mut state: Value = serde_json::from_slice(&copy.read(&path)?)?;
     (state["done"], state["phase"]) = (3.into(), "idle".into());
     fs::write(copy.path(&path), state.to_string())?;
-    let side = state["order"][3]
-        .as_str()
-        .unwrap_or_default()
-        .to_lowercase();
+    let side: Which = serde_json::from_value(state["order"][3].clone())?;
     fs::remove_file(copy.path(&format!("{folder}/{side}/004-{side}.json")))?;
 
     let boots = |json: &str| {
@@ -170,5 +160,5 @@ fn resumed(release: Recording, _: &Cx) -> Result<()> {
         anyhow::Ok(Vec::from_iter(rows.map(|[name, _, _, a, b]| [name, a, b])))
     };
     let saved = boots(&release.text("campaign.json")?)?;
-    same(boots(&rehearse(&copy, &folder)?)?, saved)
+    equal(boots(&rehearse(&copy, &folder)?)?, saved)
 }

@@ -18,12 +18,11 @@ use crate::{build::Spec, guest::Guest, host};
 const HEADERS: [&str; 4] = ["auditd.h", "filter.h", "ktap.h", "raw_call.h"];
 
 pub fn cases() -> Result<Vec<Case>> {
-    let against = |name, case: Case| case.kernel(Spec::new(name)).kernel(Spec::new("tuned"));
     Ok(vec![
-        against("stock", Case::full("parity/selinux", selinux::run)),
-        against("stock", Case::full("parity/stress-ng", stressors::run)),
+        Case::full("parity/selinux", selinux::run).uses(&["stock", "tuned"]),
+        Case::full("parity/stress-ng", stressors::run).uses(&["stock", "tuned"]),
         // On `stock`, tracers meet defects that the series fixes.
-        against("lts", Case::full("parity/tracers", tracers::run)),
+        Case::full("parity/tracers", tracers::run).uses(&["lts", "tuned"]),
     ])
 }
 

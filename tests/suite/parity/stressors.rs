@@ -39,11 +39,10 @@ pub fn run(cx: &Cx) -> Result<()> {
 fn seen_on_stock(ending @ (name, status): &Ending, stock: &[Ending]) -> Result<()> {
     let runs = stock.iter().filter(|(other, _)| other == name);
     let statuses = Vec::from_iter(runs.map(|(_, status)| status.as_str())).join(" ");
-    ensure!(
+    that!(
         stock.contains(ending),
         "its status is {status} on tuned, and {statuses} on stock"
-    );
-    Ok(())
+    )
 }
 
 /// Runs the stressors named, or all of them.

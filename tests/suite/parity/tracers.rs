@@ -2,8 +2,9 @@
 
 //! strace and gdb must see and do on `tuned` what they do on `lts`.
 
-use anyhow::{ensure, Result};
+use anyhow::{ensure, Context, Result};
 
+use crate::suite::has;
 use crate::suite::Cx;
 
 const PACKAGES: [&str; 2] = ["gdb-minimal", "strace"];
@@ -76,15 +77,9 @@ pub fn run(cx: &Cx) -> Result<()> {
     for instruction in INSTRUCTIONS {
         let (lts, tuned) = (boot("lts", instruction)?, boot("tuned", instruction)?);
         for (i, (name, _, sign)) in SESSIONS.iter().enumerate() {
-            let same = || {
-                ensure!(
-                    lts[i].contains(sign),
-                    "on lts, {sign:?} is not in:\n{}",
-                    lts[i]
-                );
-                super::same_text("lts", &lts[i], &tuned[i])
-            };
-            cx.check(&format!("{name}-{instruction}"), same());
+            let worked = has(&lts[i], &[sign]).context("on lts");
+            let same = worked.and_then(|()| super::same_text("lts", &lts[i], &tuned[i]));
+            cx.check(&format!("{name}-{instruction}"), same);
         }
     }
     Ok(())

@@ -76,11 +76,10 @@ fn whole(cx: &Cx, kernel: &Kernel) -> Result<()> {
         found.accesses >= 1000,
         "too few accesses to the count were found"
     );
-    ensure!(
+    that!(
         kernel.enabled("PPC_THUNKS") == (found.thunk_calls >= 1000),
         "the calls of the thunks were not found"
-    );
-    Ok(())
+    )
 }
 
 /// Returns the faults in `sequences.ko` alone.

@@ -106,8 +106,7 @@ fn refusals(cx: &Cx) -> Result<()> {
 
 fn lists(workshop: &Workshop, expected: &str) -> Result<()> {
     let listed = workshop.sh(r"sed 's/000//; s/\.patch//' $P/series | xargs")?;
-    ensure!(listed.trim() == expected, "the series is {listed}");
-    Ok(())
+    that!(listed.trim() == expected, "the series is {listed}")
 }
 
 /// The toy's patches are not as the script would write them, and here have CRLF and a BOM too.

@@ -11,6 +11,7 @@ use std::fs;
 use anyhow::{ensure, Result};
 
 use super::{skip, Case, Cx};
+use crate::suite::{equal, has};
 use crate::{build::Catalog, host};
 use workshop::{PatchFiles, Workshop, USER};
 
@@ -71,8 +72,7 @@ fn parts(cx: &Cx) -> Result<()> {
             let authors = workshop.sh(&format!("git log --format=%ae -{}", own.len() + 1))?;
             ensure!(authors.lines().all(|a| a == USER.1), "written by {authors}");
             let signed = workshop.sh("git log --grep=^Signed-off-by --oneline")?;
-            ensure!(signed.trim().is_empty(), "somebody signed {signed}");
-            Ok(())
+            that!(signed.trim().is_empty(), "somebody signed {signed}")
         };
         cx.check(&part, check());
     }
@@ -98,18 +98,13 @@ fn b4(_: &Cx) -> Result<()> {
     let count = |part| series.iter().filter(|name| name.starts_with(part)).count();
     ensure!(mails.len() == count("powerpc/") + 1, "b4 wrote {mails:?}");
     let cover = host::read_text(&mails[0])?;
-    for sign in [
-        format!("From: {} <{}>", USER.0, USER.1),
-        format!("0/{}] powerpc", count("powerpc/")),
-        format!("base-commit: {}", base.trim()),
-    ] {
-        ensure!(cover.contains(&sign), "{sign:?} is not in:\n{cover}");
-    }
+    let from = format!("From: {} <{}>", USER.0, USER.1);
+    let subject = format!("0/{}] powerpc", count("powerpc/"));
+    has(
+        &cover,
+        &[&from, &subject, &format!("base-commit: {}", base.trim())],
+    )?;
     let needed = cover.matches("prerequisite-patch-id: ").count();
     let all = Catalog::load()?.part_patches(&["powerpc"])?.len();
-    ensure!(
-        needed == all - count("powerpc/"),
-        "it names {needed} prerequisites"
-    );
-    Ok(())
+    equal(needed, all - count("powerpc/"))
 }

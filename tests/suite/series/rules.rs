@@ -58,11 +58,10 @@ fn trailers(patch: &str) -> Result<()> {
     let has = |start: &str| message.lines().any(|line| line.starts_with(start));
     ensure!(has("Assisted-by: LLM"), "it lacks Assisted-by: LLM");
     ensure!(!has("Signed-off-by:"), "only its sender may sign it off");
-    ensure!(
+    that!(
         has("Fixes:") == has("Cc: stable@"),
         "it needs both Fixes and Cc: stable, or neither"
-    );
-    Ok(())
+    )
 }
 
 fn edits(patch: &str) -> Result<Vec<Edit<'_>>> {
@@ -122,12 +121,11 @@ impl Authors {
                 lines.extend(later.iter().map(|line| line - 1));
             }
         }
-        ensure!(
+        that!(
             rewritten.is_none(),
             "it rewrites an earlier patch's line: {}",
             rewritten.unwrap_or_default()
-        );
-        Ok(())
+        )
     }
 }
 

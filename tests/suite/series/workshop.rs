@@ -140,8 +140,7 @@ impl Workshop {
         let stray = (changed.iter()).find(|name| !expected.iter().any(|it| within(name, it)));
         ensure!(stray.is_none(), "{stray:?} changed");
         let same = (expected.iter()).find(|it| !changed.iter().any(|name| within(name, it)));
-        ensure!(same.is_none(), "{same:?} did not change");
-        Ok(())
+        that!(same.is_none(), "{same:?} did not change")
     }
 
     pub fn series(&self) -> Result<Vec<String>> {

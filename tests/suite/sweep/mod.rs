@@ -225,10 +225,9 @@ impl SweepPlan {
             );
         }
         let least = self.least;
-        ensure!(
+        that!(
             covered.fraction() >= least,
             "the sweep covered less than {least}"
-        );
-        Ok(())
+        )
     }
 }

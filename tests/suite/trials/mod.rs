@@ -14,7 +14,7 @@ use super::{Case, Cx, Part};
 use crate::build::Spec;
 
 pub fn cases() -> Result<Vec<Case>> {
-    let [lts, stock, tuned] = ["lts", "stock", "tuned"].map(Spec::new);
+    let [lts, tuned] = ["lts", "tuned"].map(Spec::new);
     let packages = |name: &str, spec: Spec| {
         let name = format!("campaign/packages-{name}");
         Case::on(Part::Extra, name, spec, packages::contents)
@@ -23,9 +23,7 @@ pub fn cases() -> Result<Vec<Case>> {
     Ok(vec![
         checks::case("lts"),
         checks::case("tuned"),
-        Case::full("campaign/rehearsal", rehearsals::workloads)
-            .kernel(stock)
-            .kernel(tuned.clone()),
+        Case::full("campaign/rehearsal", rehearsals::workloads).uses(&["stock", "tuned"]),
         Case::full("campaign/steal", rehearsals::steal).kernel(Spec::new("steal")),
         packages("lts", lts),
         packages("tuned", tuned.clone()),

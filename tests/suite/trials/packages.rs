@@ -68,10 +68,9 @@ pub fn contents(cx: &Cx, kernel: &Kernel) -> Result<()> {
     cx.check("rpm", check(kernel, PackageFormat::Rpm));
     let folder = tempfile::tempdir_in(host::cache()?)?;
     install::lay_out(kernel, folder.path())?;
-    ensure!(
+    that!(
         before == modification_times(&kernel.tree)?,
         "packaging wrote to {}",
         kernel.tree.display()
-    );
-    Ok(())
+    )
 }

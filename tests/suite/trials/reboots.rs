@@ -45,10 +45,8 @@ fn deliver(home: &Path, default: &Kernel, sides: &[Spec; 2]) -> Result<()> {
         package::make(&kernel, PackageFormat::Deb, &out)?;
         fs::write(home.join(side), kernel.release)?;
     }
-    fs::copy(
-        binary::build(crate::suite::lpar::programs)?,
-        home.join("lab"),
-    )?;
+    let lab = binary::build(crate::suite::lpar::programs)?;
+    fs::copy(lab, home.join("lab"))?;
     Ok(())
 }
 

@@ -10,6 +10,7 @@ use super::Cx;
 use crate::campaign::{plan::Plan, rehearsal::Rehearsal, store::CampaignState};
 use crate::compare::{Comparison, Format, Side};
 use crate::host;
+use crate::suite::{equal, has};
 
 /// Rehearses a plan with each workload and two modes.
 pub fn workloads(_: &Cx) -> Result<()> {
@@ -18,43 +19,24 @@ pub fn workloads(_: &Cx) -> Result<()> {
     let mut wrong = plan.clone();
     wrong.b.mode = Some("voluntary".into());
     let refusal = rehearse(wrong, dir.path()).err().map(|err| err.to_string());
-    ensure!(
-        refusal.as_deref() == Some("tuned has no preemption mode voluntary; it offers full, lazy"),
-        "a mode that the kernel lacks gave {refusal:?}"
-    );
+    let expected = "tuned has no preemption mode voluntary; it offers full, lazy";
+    equal(refusal.as_deref(), Some(expected))?;
     let comparison = rehearse(plan, dir.path())?;
     let table = comparison.render(Format::Text)?;
-    for name in [
-        "preempt",
-        "stress-ng",
-        "hackbench",
-        "tbench",
-        "cyclictest",
-        "tasks",
-    ] {
-        let mut rows = comparison
-            .rows
-            .iter()
-            .filter(|row| row.name.starts_with(name));
-        ensure!(
-            rows.any(|row| (row.n_a, row.n_b) == (2, 2)),
-            "no {name} in:\n{table}"
-        );
+    let whole = comparison
+        .rows
+        .iter()
+        .filter(|it| (it.n_a, it.n_b) == (2, 2));
+    let names = Vec::from_iter(whole.map(|row| &*row.name));
+    for tool in "preempt stress-ng hackbench tbench cyclictest tasks".split(' ') {
+        let found = names.iter().any(|name| name.starts_with(tool));
+        ensure!(found, "no {tool} in:\n{table}");
     }
-    ensure!(
-        comparison.emulated == Some(true),
-        "not marked as emulated:\n{table}"
-    );
+    equal(comparison.emulated, Some(true))?;
     let b = Side::load(&dir.path().join("b"), None)?;
-    ensure!(
-        b.environment()["preempt"] == ["full"].into(),
-        "B did not run in full mode"
-    );
+    equal(&b.environment()["preempt"], &["full"].into())?;
     let words = Vec::from_iter(table.split_whitespace()).join(" ");
-    for wanted in ["lazy", "full", "POWER10", "SMT 1"] {
-        ensure!(words.contains(wanted), "no {wanted:?} in:\n{table}");
-    }
-    Ok(())
+    has(&words, &["lazy", "full", "POWER10", "SMT 1"])
 }
 
 /// Rehearses the steal policy's plan, cut short.
@@ -70,8 +52,7 @@ pub fn steal(_: &Cx) -> Result<()> {
     let table = comparison.render(Format::Text)?;
     let counts = Vec::from_iter(comparison.rows.iter().map(|row| (row.n_a, row.n_b)));
     let clean = !table.contains("was not counted");
-    ensure!(counts == [(2, 2); 2] && clean, "{table}");
-    Ok(())
+    that!(counts == [(2, 2); 2] && clean, "{table}")
 }
 
 fn rehearse(plan: Plan, dir: &Path) -> Result<Comparison> {

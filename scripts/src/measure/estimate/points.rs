@@ -121,10 +121,7 @@ impl Point {
 
     /// Nothing, if `results` lack a count that it needs.
     pub fn predict(&self, results: &Results, weights: &Weights) -> Option<Prediction> {
-        let find = |subject: &PointSide, name: &str| {
-            let mut rows = results.results.iter();
-            rows.find(|row| row.kernel == subject.kernel && row.name == name)
-        };
+        let find = |subject: &PointSide, name: &str| results.row(&subject.kernel, name).ok();
         let whole = |subject: &PointSide| find(subject, &subject.workload);
         let part = |subject: &PointSide| find(subject, &self.part(subject));
         let ratio = |a: &Row, b: &Row| {
