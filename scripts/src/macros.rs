@@ -25,3 +25,16 @@ macro_rules! regex {
         &*REGEX
     }};
 }
+
+/// Gives a set of flags the `Default` that an empty command line has.
+macro_rules! default_from_flags {
+    ($args:ty) => {
+        impl Default for $args {
+            fn default() -> Self {
+                let flags = <Self as clap::Args>::augment_args(clap::Command::new(""));
+                let given = flags.get_matches_from([""]);
+                clap::FromArgMatches::from_arg_matches(&given).expect("no flag is required")
+            }
+        }
+    };
+}

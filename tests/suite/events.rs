@@ -9,7 +9,7 @@ use crate::{
     build::{Kernel, Spec},
     guest::Guest,
     host,
-    measure::{Counter, Event, Setup, Window, Workload, DRIVER},
+    measure::{marked, Counter, Event, Setup, Window, Workload, DRIVER},
 };
 
 const KERNEL: &str = "tuned";
@@ -101,7 +101,7 @@ fn near(counted: f64, expected: f64, slack: f64) -> Result<()> {
 fn known(cx: &Cx, kernel: &Kernel, cpus: u32) -> Result<()> {
     let module = kernel.modules(&host::asset("tests/events")?)?;
     let insmod = format!("insmod known.ko turns={TURNS} model_turns={MODEL_TURNS}");
-    let script = Counter::marked(&insmod) + " && cat /sys/module/known/parameters/bounds";
+    let script = marked(&insmod) + " && cat /sys/module/known/parameters/bounds";
     let guest = Guest::new(kernel).module(false).cpus(cpus);
     let guest = guest.put(module.join("known.ko")).script(script);
     let (output, windows) = Counter::new(kernel).profile().count(guest)?;
@@ -138,7 +138,7 @@ fn known(cx: &Cx, kernel: &Kernel, cpus: u32) -> Result<()> {
 fn shared(cx: &Cx, kernel: &Kernel) -> Result<()> {
     const CALLS: [u32; 2] = [1000, 5000];
     let runs = ["nothing", "code", "data"]
-        .map(|filled| CALLS.map(|calls| Counter::marked(&format!("./evict {calls} {filled}"))));
+        .map(|filled| CALLS.map(|calls| marked(&format!("./evict {calls} {filled}"))));
 
     let program = host::compile_guest_c("tests/events/evict.c", &[])?;
     let guest = Guest::new(kernel).module(false).put_as("/evict", program);
@@ -179,12 +179,12 @@ fn repeat(cx: &Cx, kernel: &Kernel, cpus: u32) -> Result<()> {
     let count = || Counter::new(kernel).setup(setup).costs(&workloads);
     let (first, second) = (count()?, count()?);
     for (a, b) in first.iter().zip(&second) {
-        cx.check(&a.workload.name, equal(a.row(KERNEL), b.row(KERNEL)));
+        cx.check(&a.workload.name, equal(&a.row, &b.row));
     }
-    let (idle, syscall) = (&first[0], &first[1]);
+    let (idle, syscall) = (&first[0].row, &first[1].row);
     cx.check(
         "the empty loop",
-        equal((idle.user, idle.kernel), (5.0, 0.0)),
+        equal((idle.user(), idle.value), (Some(5.0), 0.0)),
     );
     cx.check("rfid in a system call", equal(syscall.events["rfid"], 1.0));
     Ok(())
@@ -198,7 +198,7 @@ fn order(_: &Cx, kernel: &Kernel) -> Result<()> {
     }
     let counter = Counter::new(kernel);
     let (after, alone) = (counter.costs(&workloads)?, counter.costs(&workloads[1..])?);
-    equal(after[1].row(KERNEL), alone[0].row(KERNEL))
+    equal(&after[1].row, &alone[0].row)
 }
 
 /// Looks at a workload twice, each time in a warm-up that does not end.

@@ -11,7 +11,6 @@ use std::{
 
 use anyhow::{bail, ensure, Context, Result};
 use serde::Deserialize;
-use walkdir::WalkDir;
 
 use super::{
     distro,
@@ -20,6 +19,7 @@ use super::{
     trials::checks,
     Case, Cx,
 };
+use crate::build::Patch;
 use crate::{
     build::{Kernel, Spec},
     guest::Guest,
@@ -144,9 +144,8 @@ impl Specimen<'_> {
 
     /// `test` is a case of `tests/guest` or `tests/module`, or `CASE:TEST` for one of its tests.
     fn script(&self, cx: &Cx, test: &str) -> Result<Option<String>> {
-        let (case, only) = test
-            .split_once(':')
-            .map_or((test, None), |(case, only)| (case, Some(only)));
+        let mut parts = test.splitn(2, ':');
+        let (case, only) = (parts.next().unwrap_or(test), parts.next());
         let script = scripted::scripts()?.into_iter().find(|s| s.name == case);
         let script = script.context("there is no such case")?;
         self.failure(script.guest(cx, &self.kernel)?, only)
@@ -184,24 +183,17 @@ impl Specimen<'_> {
         };
         let original = fs::read(self.kernel.tree.join(header))
             .with_context(|| format!("the kernel has no {header}"))?;
-        let mut files = vec![(Path::new("planted").join(header), original)];
-        for entry in WalkDir::new(&source) {
-            let path = entry?.into_path();
-            if path.is_file() {
-                let mut data = fs::read(&path)?;
-                if path.ends_with("Kbuild") {
-                    data.extend(SHADOW.bytes());
-                }
-                files.push((path.strip_prefix(&source)?.to_owned(), data));
-            }
+        let mut files = host::read_files(&source, &[""])?;
+        for (_, data) in files.iter_mut().filter(|file| file.0.ends_with("Kbuild")) {
+            data.extend(SHADOW.bytes());
         }
+        files.push((Path::new("planted").join(header), original));
         let copy = scratch.join(source.file_name().unwrap_or_default());
         host::copy_files(&copy, &files)?;
 
-        let mut apply = host::tool("patch -p1 --force --fuzz=0 --no-backup-if-mismatch --input")?;
-
-        apply.arg(patch).current_dir(copy.join("planted"));
-        host::run(&mut apply, "planting the fault", &host::log_path("fault")?)?;
+        for patch in Patch::read(patch)? {
+            patch.apply(&copy.join("planted"), header)?;
+        }
         Ok(copy)
     }
 }

@@ -15,9 +15,6 @@ use crate::{
     host,
 };
 
-/// The programs that the lab compiles with rustc alone, and their crate types.
-const PROGRAMS: [(&str, &str); 1] = [("scripts/plugin/lib.rs", "cdylib")];
-
 /// What checkpatch may say about a patch, and why.
 const PATCH_EXCEPTIONS: [&str; 11] = [
     // Signing off is for the person who sends the series.
@@ -56,7 +53,7 @@ pub fn cases() -> Result<Vec<Case>> {
             let strict = ["--all-features", "--all-targets", "--", "-Dwarnings"];
             run(cargo("clippy")?.args(strict), "clippy")
         }),
-        case("clippy-programs", clippy_programs),
+        case("clippy-programs", clippy_plugin),
         case("clippy-kernel", clippy_kernel).kernel(Spec::new("steal")),
     ])
 }
@@ -149,17 +146,13 @@ fn guest_warnings(cx: &Cx) -> Result<()> {
     run(gcc.current_dir(&scratch), "compiling the guest's tests")
 }
 
-fn clippy_programs(cx: &Cx) -> Result<()> {
-    let scratch = tempfile::tempdir()?;
-    for (source, crate_type) in PROGRAMS {
-        let lint = |kind: &str| {
-            let mut clippy = host::tool("clippy-driver")?;
-            clippy.args(["--edition=2021", "--emit=metadata", "-Dwarnings", kind]);
-            clippy.arg("--out-dir").arg(scratch.path());
-            run(clippy.arg(host::asset(source)?), "clippy")
-        };
-        let program = lint(&format!("--crate-type={crate_type}"));
-        cx.check(source, program.and_then(|()| lint("--test")));
+/// The lab compiles the plugin with rustc alone.
+fn clippy_plugin(cx: &Cx) -> Result<()> {
+    let (scratch, source) = (tempfile::tempdir()?, host::asset("scripts/plugin/lib.rs")?);
+    for kind in ["--crate-type=cdylib", "--test"] {
+        let mut clippy = host::tool("clippy-driver --edition=2021 --emit=metadata -Dwarnings")?;
+        clippy.arg(kind).arg(&source).current_dir(&scratch);
+        cx.check(kind, run(&mut clippy, "clippy"));
     }
     Ok(())
 }
@@ -187,11 +180,7 @@ fn clippy_kernel(cx: &Cx) -> Result<()> {
         let linted = host::run(make.arg("modules"), "clippy", &log).and_then(|()| {
             let has_rust = inside.iter().any(|name| name.ends_with(".rs"));
             let ran = host::read_text(&log)?.contains("  CLIPPY ");
-            that!(
-                ran || !has_rust,
-                "clippy did not run; see {}",
-                log.display()
-            )
+            that!(ran || !has_rust, "clippy did not run; see {log:?}")
         });
         cx.check(&kbuild, linted);
     }

@@ -22,8 +22,9 @@ use crate::{
 
 const LITMUS: &str = "tests/ordering";
 
-/// A function of the base flavour, and all its barriers and atomics in order of address.
-const SEQUENCES: [(&str, &str); 1] = [("lock_sock_nested", "larx stcx isync")];
+/// The function whose barrier a patch relaxes, and its barriers and atomics in order of address.
+const FUNCTION: &str = "lock_sock_nested";
+const SEQUENCE: &str = "larx stcx isync";
 
 pub fn cases() -> Result<Vec<Case>> {
     let built = |_: &Cx, kernel: &Kernel| equal(faults(kernel)?, Vec::new());
@@ -33,18 +34,13 @@ pub fn cases() -> Result<Vec<Case>> {
     ])
 }
 
-/// Returns where the kernel departs from `SEQUENCES`.
+/// Says how the kernel departs from `SEQUENCE`, if it does.
 pub(super) fn faults(kernel: &Kernel) -> Result<Vec<String>> {
     let code = Code::read(&kernel.vmlinux)?;
-    let mut faults = Vec::new();
-    for (function, wanted) in SEQUENCES {
-        let insns = code.function(function)?.iter().copied();
-        let found = Vec::from_iter(insns.filter_map(mnemonic)).join(" ");
-        if found != wanted {
-            faults.push(format!("{function} has '{found}', not '{wanted}'"));
-        }
-    }
-    Ok(faults)
+    let insns = code.function(FUNCTION)?.iter().copied();
+    let found = Vec::from_iter(insns.filter_map(mnemonic)).join(" ");
+    let fault = format!("{FUNCTION} has '{found}', not '{SEQUENCE}'");
+    Ok(Vec::from_iter((found != SEQUENCE).then_some(fault)))
 }
 
 /// Names a barrier, or one half of an atomic of a word or a doubleword.
@@ -84,11 +80,8 @@ fn litmus(herd: &Tools, path: &Path) -> Result<()> {
         let (call, weaker) = (found.get(1).context("no call")?, &found[2]);
         let mut weakened = test.clone();
         weakened.replace_range(call.range(), weaker);
-        ensure!(
-            allowed(herd, &weakened)?,
-            "the test cannot tell {}",
-            &found[0]
-        );
+        let told = allowed(herd, &weakened)?;
+        ensure!(told, "the test cannot tell {}", &found[0]);
     }
     Ok(())
 }

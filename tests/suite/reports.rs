@@ -152,7 +152,7 @@ fn escapes(cx: &Cx, desk: &Desk) -> Result<()> {
 
 /// A plan is refused briefly, or else its estimate is made.
 fn plans(cx: &Cx, desk: &Desk) -> Result<()> {
-    let long = format!("boots = \"{}\"", "x".repeat(2 << 20));
+    let long = "é".repeat(1 << 20);
     for (from, to, code) in [
         ("boots = 10", "boots = 9223372036854775807", 2),
         ("boots = 10", "noise_percent = 1e300", 2),
@@ -160,13 +160,15 @@ fn plans(cx: &Cx, desk: &Desk) -> Result<()> {
         ("boots = 10", "reboot_seconds = 99999999999", 2),
         ("boots = 10", "noise_percent = 1e-300", 0),
         ("repeat = 3", "repeat = 4294967295", 2),
-        ("boots = 10", &long, 2),
+        ("boots = 10", &format!("boots = '{long}'"), 2),
+        ("boots = 10", &format!("'{long}' = 1"), 2),
+        ("7.3.8-tuned", &long, 2),
     ] {
         ensure!(plan::EXAMPLE.contains(from), "the example has no {from}");
         desk.write("plan.toml", plan::EXAMPLE.replace(from, to))?;
         let cause = if code == 0 { "" } else { "plan.toml" };
         let said = desk.ends("campaign plan.toml", code, cause);
-        let brief = said.and_then(|said| lacks(&said, "x{1001}"));
+        let brief = said.and_then(|said| lacks(&said, "é{400}"));
         cx.check(&format!("{to:.40}"), brief);
     }
     Ok(())
@@ -196,7 +198,7 @@ fn ambiguous(cx: &Cx, desk: &Desk) -> Result<()> {
     let row = |kernel, value, unit| json!({"kernel": kernel, "name": "kill", "value": value, "unit": unit});
     desk.write_results(json!({}), [row(A, 100, "ns"), row(B, 300, "cycles")])?;
     let page = desk.lab("cost --from results.json")?;
-    has(&page, &["in ns and in cycles"])?;
+    has(&page, &["in ns and in cycles", "In ns", "In cycles"])?;
     cx.check("no ratio across units", lacks(&page, "ratio|instructions"));
     let judged = desk.ends(
         "cost --from results.json --fail-above 1",

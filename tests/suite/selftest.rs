@@ -9,7 +9,8 @@ use std::{
 
 use anyhow::Result;
 
-use super::{Case, Cx, Part};
+use super::Part::{Full, Quick};
+use super::{Case, Cx};
 use crate::{
     build::{Kernel, Spec},
     guest::{Guest, Machine},
@@ -55,49 +56,35 @@ fn expected_skips(kernel: &Kernel) -> &'static [&'static str] {
 type Tweak = fn(Guest) -> Guest;
 
 pub fn cases() -> Result<Vec<Case>> {
-    let case = |part, name: &str, spec: Spec, script: &'static str, setup: Tweak| {
+    let case = |part, name: &str, kernel: &str, script: &'static str, setup: Tweak| {
+        let spec = Spec::new(kernel);
         Case::on(part, format!("selftest/{name}"), spec, move |cx, kernel| {
             let module = module(kernel, &host::asset(SOURCE)?)?;
             cx.may_skip(expected_skips(kernel));
             cx.ktap(setup(guest(kernel, &module)?.script(script)))
         })
     };
-    let (tuned, debug) = (Spec::new("tuned"), Spec::new("tuned").flavor("debug"));
-    let full =
-        |name, spec: &Spec, script, setup| case(Part::Full, name, spec.clone(), script, setup);
     // To boot one instruction at a time would take minutes, so the monitor switches afterwards.
     let races = "echo '# booted'; sleep 2; ./run.sh -s race_";
     let step: Tweak = |guest| guest.single_step_from("# booted");
-
-    let quick = |name| {
-        case(Part::Quick, name, Spec::new(name), BOTH_MODES, |guest| {
-            guest
-        })
-    };
-    let mut cases = Vec::from(["stock", "tuned"].map(quick));
-    cases.extend([
-        // The CPUs take turns, and the interrupts land on the same instructions in every run.
-        case(
-            Part::Quick,
-            "races-icount",
-            tuned.clone(),
-            "./run.sh -s race_",
-            Guest::icount,
-        ),
-        full("paca", &Spec::new("paca"), BOTH_MODES, |guest| guest),
-        full("trained", &Spec::new("trained"), BOTH_MODES, |guest| guest),
-        full("races-paca", &Spec::new("paca"), races, step).alone(),
-        full("races-tuned", &tuned, races, step).alone(),
-        full("power9-hash", &tuned, "./run.sh", |guest| {
-            guest.cpu("power9").hash_mmu()
-        }),
-        full("debug", &debug, BOTH_MODES, |guest| guest),
-        full("debug-powernv", &debug, "./run.sh", |guest| {
-            guest.machine(Machine::Powernv)
-        }),
-        Case::on(Part::Full, "bpf/rcu", debug.clone(), bpf),
-    ]);
-    Ok(cases)
+    let hash: Tweak = |guest| guest.cpu("power9").hash_mmu();
+    let powernv: Tweak = |guest| guest.machine(Machine::Powernv);
+    let (usual, debug): (Tweak, _) = (|guest| guest, "tuned+flavor=debug");
+    // The CPUs take turns, and the interrupts land on the same instructions in every run.
+    let icount: Tweak = Guest::icount;
+    Ok(vec![
+        case(Quick, "stock", "stock", BOTH_MODES, usual),
+        case(Quick, "tuned", "tuned", BOTH_MODES, usual),
+        case(Quick, "races-icount", "tuned", "./run.sh -s race_", icount),
+        case(Full, "paca", "paca", BOTH_MODES, usual),
+        case(Full, "trained", "trained", BOTH_MODES, usual),
+        case(Full, "races-paca", "paca", races, step).alone(),
+        case(Full, "races-tuned", "tuned", races, step).alone(),
+        case(Full, "power9-hash", "tuned", "./run.sh", hash),
+        case(Full, "debug", debug, BOTH_MODES, usual),
+        case(Full, "debug-powernv", debug, "./run.sh", powernv),
+        Case::on(Full, "bpf/rcu", Spec::new(debug), bpf),
+    ])
 }
 
 fn bpf(cx: &Cx, kernel: &Kernel) -> Result<()> {

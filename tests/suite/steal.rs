@@ -43,7 +43,7 @@ fn adds_little(cx: &Cx, name: &str, count: impl Fn(&Kernel) -> Result<f64>) {
 fn switch(cx: &Cx) -> Result<()> {
     let workloads = Workload::select(&["context-switch"])?;
     adds_little(cx, "one CPU", |kernel| {
-        Ok(Counter::new(kernel).costs(&workloads)?[0].kernel)
+        Ok(Counter::new(kernel).costs(&workloads)?[0].row.value)
     });
 
     let program = host::compile_guest_c(ROUND_TRIP, &[])?;

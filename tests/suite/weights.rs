@@ -5,7 +5,7 @@
 use anyhow::{ensure, Context, Result};
 
 use super::{Case, Cx, Desk};
-use crate::measure::{estimate::Weights, Counter, Window};
+use crate::measure::{estimate::Weights, marked, Counter, Window};
 use crate::results::{Results, Row, INSTRUCTIONS};
 use crate::{build::Spec, guest::Guest, report};
 
@@ -33,7 +33,7 @@ fn probes(cx: &Cx) -> Result<()> {
     let weights = Weights::published().entries;
     let probes = Vec::from_iter(weights.iter().flat_map(|weight| &weight.probes));
     let names = Vec::from_iter(probes.iter().map(|probe| &*probe.benchmark)).join(" ");
-    let run = Counter::marked(r#"sh -c "echo $name >run""#);
+    let run = marked(r#"sh -c "echo $name >run""#);
     let [few, many] = ITERATIONS;
     let script = format!(
         "set -e

@@ -8,11 +8,10 @@
 use std::{
     collections::BTreeSet,
     fs::{self, File},
-    io::Read,
     path::Path,
 };
 
-use anyhow::Result;
+use anyhow::{ensure, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::host::Key;
@@ -59,17 +58,9 @@ impl SampleProfile {
 
     pub fn read(path: &Path) -> Result<Self> {
         let read = || {
-            if !path.metadata().map_err(|err| err.to_string())?.is_file() {
-                return Err("it is not a regular file".to_owned());
-            }
-            let mut bytes = Vec::new();
-            File::open(path)
-                .and_then(|file| file.take((LIMIT_MIB << 20) + 1).read_to_end(&mut bytes))
-                .map_err(|err| err.to_string())?;
-            if bytes.len() as u64 > LIMIT_MIB << 20 {
-                return Err(format!("it is larger than the limit of {LIMIT_MIB} MiB"));
-            }
-            Self::parse(bytes).map_err(String::from)
+            ensure!(path.metadata()?.is_file(), "it is not a regular file");
+            let bytes = crate::host::read_at_most(File::open(path)?, LIMIT_MIB)?;
+            Self::parse(bytes).map_err(anyhow::Error::msg)
         };
         read().map_err(|cause| bad_input!("cannot use the profile {}: {cause}", path.display()))
     }

@@ -213,9 +213,7 @@ impl Catalog {
             patches.sort_by_cached_key(|path| place(path).unwrap_or(usize::MAX));
         }
         patches.extend(self.flavor_patches(flavor));
-        let mut seen = BTreeSet::new();
-        patches.retain(|path| seen.insert(path.clone()));
-        Ok(patches)
+        Ok(Vec::from_iter(indexmap::IndexSet::<_>::from_iter(patches)))
     }
 
     fn position(&self, part: &str) -> Result<usize> {

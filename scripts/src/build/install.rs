@@ -15,15 +15,9 @@ const MARK: &str = "built-by-lab.txt";
 
 /// Gives a kernel a release name of its own, so that it installs beside the others.
 pub fn named(spec: Spec) -> Result<Spec> {
-    let users = spec
-        .options
-        .config
-        .as_deref()
-        .map(Config::read_users)
-        .transpose()?;
-    let own = users
-        .as_ref()
-        .map_or("", |config| config.string("LOCALVERSION"));
+    let users = spec.options.config.as_deref().map(Config::read_users);
+    let users = users.transpose()?.unwrap_or_default();
+    let own = users.string("LOCALVERSION");
     // The name of a .deb allows no more.
     let suffix = spec.slug().to_ascii_lowercase().replace('_', "-");
     Ok(spec.config(format!("CONFIG_LOCALVERSION=\"{own}-{suffix}\"")))

@@ -10,7 +10,6 @@ use std::{
 
 use anyhow::{Context, Result};
 use fs_err as fs;
-use walkdir::WalkDir;
 
 use super::{binary::Binary, recipe::Recipe, toolchain::Toolchain, Config, Source};
 use crate::host::{self, Key};
@@ -19,7 +18,7 @@ use crate::host::{self, Key};
 const BINARY: &str = "binary";
 const MDP: &str = "scripts/selinux/mdp/mdp";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Kernel {
     pub name: String,
     pub flavor: String,
@@ -73,11 +72,9 @@ impl Kernel {
             release: binary.release,
             compiler: binary.compiler,
             config: Arc::new(binary.config),
-            unpinned: None,
-            toolchain: Toolchain::default(),
-            cmdline: Vec::new(),
             tree: dir.clone(),
             dir,
+            ..Self::default()
         })
     }
 
@@ -160,20 +157,10 @@ impl Kernel {
     }
 
     fn build_modules(&self, name: &str, root: &Path, parts: &[&str]) -> Result<PathBuf> {
-        let mut key = Key::new().add(&self.key);
-        let mut files = Vec::new();
-        for entry in parts
-            .iter()
-            .flat_map(|part| WalkDir::new(root.join(part)).sort_by_file_name())
-        {
-            let entry = entry?;
-            if entry.path().is_file() && is_source(&entry.file_name().to_string_lossy()) {
-                let file = entry.path().strip_prefix(root)?.to_owned();
-                let data = fs::read(entry.path())?;
-                key = key.add(file.as_os_str().as_encoded_bytes()).add(&data);
-                files.push((file, data));
-            }
-        }
+        let mut files = host::read_files(root, parts)?;
+        files
+            .retain(|(file, _)| is_source(&file.file_name().unwrap_or_default().to_string_lossy()));
+        let key = Key::new().add(&self.key).add_files(&files);
         host::cached("modules", key.finish(), |dir| {
             host::copy_files(dir, &files)?;
             let mut make = self.make();

@@ -34,6 +34,7 @@ pub use manifest::{count_cached, describe, STAMP};
 pub use name::{first_patches, patch_count, ProfileName, KERNEL_HELP};
 pub use needs::LEAST_PAHOLE;
 pub use options::{Options, Variant};
+pub use patch::Patch;
 pub use recipe::NotBuilt;
 pub use source::Source;
 pub use spec::{Objects, Spec};

@@ -32,16 +32,7 @@ pub struct Options {
     pub clean: bool,
 }
 
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            flavor: DEFAULT_FLAVOR.to_owned(),
-            source: None,
-            config: None,
-            clean: false,
-        }
-    }
-}
+default_from_flags!(Options);
 
 impl Options {
     pub fn spec(&self, kernel: &str) -> Spec {

@@ -45,12 +45,7 @@ impl PackageFormat {
             Self::Deb => (Group::DEB, "debhelper, dpkg-dev and kmod"),
             Self::Rpm => (Group::RPM, "rpm-build and rsync"),
         };
-        let tools = group.fetch()?;
-        let mut programs = group.programs.iter();
-        match programs.find(|program| tools.find(program).is_none()) {
-            Some(program) => Err(bad_input!("--package needs {program}; install {packages}")),
-            None => Ok(tools),
-        }
+        group.require("--package", &format!("install {packages}"))
     }
 
     fn make_arguments(self) -> [&'static str; 2] {

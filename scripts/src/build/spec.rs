@@ -252,17 +252,12 @@ impl Spec {
             }
         }
         let binary = Binary::read(&path, config, map)?;
+        let built = format!("{} is built already", path.display());
         if self.role != Role::Use {
-            refuse!(
-                "{} is built already, and training needs a kernel's source",
-                path.display()
-            );
+            refuse!("{built}, and training needs a kernel's source");
         }
         if needs_source || !self.config.is_empty() {
-            refuse!(
-                "{} is built already, and takes only preempt=MODE, config=FILE and map=FILE",
-                path.display()
-            );
+            refuse!("{built}, and takes only preempt=MODE, config=FILE and map=FILE");
         }
         Ok(binary)
     }
@@ -370,15 +365,11 @@ impl Spec {
 
     /// The last profile in its name, or else the default one if it is `trained` by itself.
     fn guide(&self, trained: bool) -> Result<Option<Guide>> {
-        let named = self
-            .name
-            .changes
-            .iter()
-            .rev()
-            .find_map(|change| match change {
-                Change::Profile(name) => Some(name.clone()),
-                _ => None,
-            });
+        let mut changes = self.name.changes.iter().rev();
+        let named = changes.find_map(|change| match change {
+            Change::Profile(name) => Some(name.clone()),
+            _ => None,
+        });
         let name = named.or(trained.then_some(ProfileName::Default));
         Ok(match name.filter(|_| self.role != Role::FirstTraining) {
             None => None,

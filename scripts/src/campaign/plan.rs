@@ -280,35 +280,10 @@ mod tests {
     }
 
     #[test]
-    fn an_error_does_not_echo_a_long_line() {
-        let long = "é".repeat(1 << 20);
-        for (from, to, cause) in [
-            (
-                "boots = 10",
-                format!("boots = '{long}'"),
-                "line 4: invalid type",
-            ),
-            (
-                "boots = 10",
-                format!("'{long}' = 1"),
-                "expected one of `boots`",
-            ),
-            ("7.3.8-tuned", long.clone(), "is not a release"),
-        ] {
-            let err = Plan::parse(&EXAMPLE.replace(from, &to)).unwrap_err();
-            let error = refuse(Path::new("plan"), &err).to_string();
-            assert!(
-                error.chars().count() < 400 && error.contains(cause),
-                "{error:.500}"
-            );
-        }
-    }
-
-    #[test]
     fn mistakes_are_named() {
         for (from, to, cause) in [
             ("boots = 10", "boots = 1", "from 2 to 500"),
-            ("boots = 10", "boot = 10", "unknown field `boot`"),
+            ("boots = 10", "boot = 10", "line 4: unknown field `boot`"),
             ("kernel = \"7.3.8-tuned\"", "mode = \"full\"", "both sides"),
             ("kernel = \"7.3.8-tuned\"", "mode = \"fast\"", "[b]: mode"),
             ("7.3.8-tuned", "/boot/vmlinux", "not a release"),

@@ -101,7 +101,7 @@ pub fn results(plan: &Plan, which: Which, logs: &Path) -> Result<Results> {
     let mut environment: Map<_, _> = reported.into_iter().map(joined).collect();
     let system = logs.join("system");
     for finding in lpar::inspect(&system) {
-        match finding.name {
+        match &*finding.name {
             "load" => None,
             "emulated" => environment.insert("emulated".into(), (finding.value == "true").into()),
             name => environment.insert(name.into(), finding.value.into()),

@@ -21,10 +21,11 @@ const STATE: &str = "state.json";
 /// The file that says why a campaign stopped by itself.
 pub const STOPPED: &str = "stopped.txt";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Default, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Phase {
     /// Nothing is under way.
+    #[default]
     Idle,
     /// The boot with this id has asked for the next side's kernel.
     Rebooting(String),
@@ -43,7 +44,7 @@ pub enum Proof {
     Given,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CampaignState {
     pub plan: Plan,
     pub rehearsal: bool,
@@ -72,13 +73,8 @@ impl CampaignState {
             plan,
             rehearsal,
             seed,
-            done: 0,
-            phase: Phase::Idle,
-            proof: Proof::Wanted,
-            home: None,
-            failures: 0,
-            events: Vec::new(),
             workdir,
+            ..Self::default()
         }
     }
 

@@ -38,10 +38,7 @@ pub fn main(args: BuildArgs) -> Result<ExitCode> {
         return make_only(&specs, &args.only);
     }
     if let Some(dir) = &args.install {
-        specs = specs
-            .into_iter()
-            .map(install::named)
-            .collect::<Result<_>>()?;
+        specs = Result::from_iter(specs.into_iter().map(install::named))?;
         fs::create_dir_all(dir)
             .and_then(|()| tempfile::tempfile_in(dir))
             .map_err(|err| bad_input!("cannot write to {}: {err}", dir.display()))?;
@@ -70,24 +67,14 @@ pub fn main(args: BuildArgs) -> Result<ExitCode> {
     }
 
     if args.install.is_some() {
-        let configs: Vec<_> = kernels
-            .iter()
-            .map(|k| (k.name.as_str(), &*k.config))
-            .collect();
-        let show = |title, configs| {
+        let configs = Vec::from_iter(kernels.iter().map(|it| (&*it.name, &*it.config)));
+        let show = |title, configs: &[(&str, &Config)]| {
             let table = report::config_differences(title, configs);
             report::print(&(table.render(report::Format::Text)? + "\n"))
         };
-        let given = args
-            .variant
-            .options
-            .config
-            .as_deref()
-            .map(Config::read)
-            .transpose()?;
-        let from_given = given.as_ref().map(|given| [("given", given), configs[0]]);
-        if let Some(pair) = &from_given {
-            show("Changes from the given config", pair)?;
+        if let Some(path) = &args.variant.options.config {
+            let pair = [("given", &Config::read(path)?), configs[0]];
+            show("Changes from the given config", &pair)?;
         }
         if configs.len() > 1 {
             show("Config differences between the kernels", &configs)?;

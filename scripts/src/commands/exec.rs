@@ -9,7 +9,7 @@ use clap::value_parser;
 
 use crate::{
     build,
-    guest::{Guest, Hardware, Machine, Mitigations, PolicyArgs, SessionArgs},
+    guest::{Guest, Hardware, Machine, PolicyArgs, SessionArgs},
     guest::{DEFAULT_TIMEOUT, PROGRAMS},
     host,
 };
@@ -20,38 +20,12 @@ pub struct ExecArgs {
     kernel: String,
     #[command(flatten)]
     session: SessionArgs,
-    /// Number of logical CPUs
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
-    cpus: u32,
-    /// How many of them share a core
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    threads: u32,
-    /// CPU model
-    #[arg(long, value_name = "MODEL", default_value = "power10", ignore_case = true,
-          value_parser = ["power8", "power9", "power10", "power11"])]
-    cpu: String,
-    /// Machine type
-    #[arg(long, value_enum, default_value_t)]
-    machine: Machine,
-    /// Whose speculation defences the kernel runs
-    #[arg(long, value_name = "CPU", value_enum, default_value_t)]
-    mitigations: Mitigations,
-    /// Memory in MiB
-    #[arg(long, value_name = "MIB", default_value_t = 512,
-          value_parser = value_parser!(u64).range(256..=1 << 20))]
-    memory: u64,
+    #[command(flatten)]
+    hardware: Hardware,
     /// Use the hash MMU instead of radix
     #[arg(long)]
     hash: bool,
-    /// Add to the kernel's command line, such as preempt=full; may be repeated
-    #[arg(long, value_name = "WORDS")]
-    append: Vec<String>,
-    /// Make a nanosecond one instruction, and the run repeatable
-    #[arg(long)]
-    icount: bool,
-    /// Let an interrupt arrive between any two instructions
-    #[arg(long)]
-    one_insn_per_tb: bool,
+
     #[command(flatten)]
     policy: PolicyArgs,
     /// Boot with SELinux off
@@ -69,27 +43,15 @@ pub struct ExecArgs {
 }
 
 pub fn main(args: ExecArgs) -> Result<ExitCode> {
-    let hardware = Hardware {
-        machine: args.machine,
-        cpu: args.cpu.to_lowercase(),
-        mitigations: args.mitigations,
-        cpus: args.cpus,
-        threads: args.threads,
-        memory: args.memory,
-        icount: args.icount,
-        one_insn_per_tb: args.one_insn_per_tb,
-        cmdline: args.append,
-        ..Hardware::default()
-    };
-    hardware.check()?;
+    args.hardware.check()?;
     let policy = args.policy.open()?.unwrap_or_default();
     let session = args.session.open()?;
-    if args.machine == Machine::Powernv && !session.get.is_empty() {
+    if args.hardware.machine == Machine::Powernv && !session.get.is_empty() {
         refuse!("--get needs a terminal that only pseries has");
     }
 
     let kernel = args.variant.spec(&args.kernel)?.build()?;
-    let mut guest = Guest::new(&kernel).hardware(hardware);
+    let mut guest = Guest::new(&kernel).hardware(args.hardware);
     if args.hash {
         guest = guest.hash_mmu();
     }

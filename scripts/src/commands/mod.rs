@@ -7,7 +7,7 @@ mod attribute;
 mod build;
 mod cache;
 mod campaign;
-pub mod compare;
+
 mod contention;
 mod cost;
 mod doctor;
@@ -23,6 +23,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+use crate::compare;
 use crate::error;
 
 /// Builds, boots and measures powerpc kernels to find what preemption costs.
@@ -61,7 +62,7 @@ enum LabCommand {
     /// Compare A and B across reboots, on an LPAR or in QEMU
     Campaign(campaign::CampaignArgs),
     /// Compare two sets of results or logs
-    Compare(compare::CompareArgs),
+    Compare(compare::Args),
 }
 
 /// Every command, with its arguments.

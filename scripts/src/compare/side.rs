@@ -7,6 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure, Context, Result};
+use indexmap::{IndexMap, IndexSet};
 use statrs::statistics::Statistics;
 use walkdir::WalkDir;
 
@@ -121,13 +122,9 @@ impl Side {
 
     /// The kernels that the figures name, in order of first appearance.
     pub fn kernels(&self) -> Vec<String> {
-        let mut seen = BTreeSet::new();
         let figures = self.logs.iter().flat_map(|(_, log)| &log.figures);
-        let kernels = figures.filter_map(|figure| figure.kernel.as_ref());
-        kernels
-            .filter(|kernel| seen.insert(*kernel))
-            .cloned()
-            .collect()
+        let kernels = IndexSet::<_>::from_iter(figures.filter_map(|it| it.kernel.as_ref()));
+        kernels.into_iter().cloned().collect()
     }
 
     /// Keeps one kernel's figures.
@@ -194,34 +191,28 @@ impl Side {
     /// `boot_id`.
     pub(super) fn runs(&self) -> Vec<(Series, RunsByBoot)> {
         let mut first_file = HashMap::new();
-        let mut index = HashMap::new();
-        let mut rows: Vec<(Series, RunsByBoot)> = Vec::new();
+        let mut rows = IndexMap::new();
         for (file, (_, log)) in self.logs.iter().enumerate() {
             let id = log.environment.get("boot_id");
             let boot = id.map_or(file, |id| *first_file.entry(id).or_insert(file));
             for figure in &log.figures {
-                let i = *index
-                    .entry((&figure.name, &figure.unit))
-                    .or_insert(rows.len());
-                if i == rows.len() {
-                    let series = Series {
-                        name: figure.name.clone(),
-                        unit: figure.unit.clone(),
-                        better: figure.better,
-                        boots: Vec::new(),
-                        exact: true,
-                        disturbed: 0,
-                    };
-                    rows.push((series, BTreeMap::new()));
-                }
-                let (series, runs) = &mut rows[i];
+                let new = || Series {
+                    name: figure.name.clone(),
+                    unit: figure.unit.clone(),
+                    better: figure.better,
+                    boots: Vec::new(),
+                    exact: true,
+                    disturbed: 0,
+                };
+                let row = rows.entry((&figure.name, &figure.unit));
+                let (series, runs) = row.or_insert_with(|| (new(), RunsByBoot::new()));
                 let runs = runs.entry(boot).or_default();
                 runs.push(figure.value);
                 series.exact &= figure.exact && runs[0] == figure.value;
                 series.disturbed = series.disturbed.saturating_add(figure.disturbed);
             }
         }
-        rows
+        rows.into_values().collect()
     }
 
     /// Averages the runs within each boot.

@@ -4,6 +4,7 @@
 
 use std::{fs, path::Path};
 
+use super::Check;
 use crate::build::preempt::{Modes, SWITCH};
 use crate::build::Config;
 
@@ -56,18 +57,9 @@ const DEBUG_OPTIONS: [&str; 7] = [
     "TRACE_PREEMPT_TOGGLE",
 ];
 
-/// One fact about the machine.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Finding {
-    pub name: &'static str,
-    pub value: String,
-    /// Why it would spoil a measurement, and what to do.
-    pub warning: Option<&'static str>,
-}
-
 struct Survey<'a> {
     root: &'a Path,
-    findings: Vec<Finding>,
+    findings: Vec<Check>,
 }
 
 /// The value of the first line that reads `key`, `separator`, value.
@@ -103,11 +95,8 @@ impl Survey<'_> {
     }
 
     fn check(&mut self, name: &'static str, value: impl ToString, bad: bool, why: &'static str) {
-        self.findings.push(Finding {
-            name,
-            value: value.to_string(),
-            warning: bad.then_some(why),
-        });
+        let check = Check::new(name, value);
+        (self.findings).push(if bad { check.warn(why) } else { check });
     }
 
     fn processor(&mut self) {
@@ -126,10 +115,8 @@ impl Survey<'_> {
         let why = "Time under an emulator says nothing of hardware speed.";
         self.check("emulated", emulated, emulated, why);
         if let Some(platform) = get("platform") {
-            self.add(
-                "platform",
-                format!("{platform}{}", if kvm { " on KVM" } else { "" }),
-            );
+            let host = if kvm { " on KVM" } else { "" };
+            self.add("platform", format!("{platform}{host}"));
         }
         if let Some(mmu) = get("MMU") {
             self.add("MMU", mmu);
@@ -170,12 +157,8 @@ impl Survey<'_> {
             let value = format!("{:.2} of {cores} cores", hundredths / 100.0);
             let why = "Work beyond the entitlement waits for the hypervisor. Raise it, or keep \
                        the load below it.";
-            self.check(
-                "entitlement",
-                value,
-                shared && hundredths < cores * 100.0,
-                why,
-            );
+            let short = shared && hundredths < cores * 100.0;
+            self.check("entitlement", value, short, why);
         }
     }
 
@@ -250,11 +233,8 @@ impl Survey<'_> {
         let why = "The module must be signed and set by its parameters, and the preemption mode \
                    cannot be switched at run time.";
         self.check("lockdown", level, level != "none", why);
-        if self
-            .read("sys/module/module/parameters/sig_enforce")
-            .as_deref()
-            == Some("Y")
-        {
+        let enforced = self.read("sys/module/module/parameters/sig_enforce");
+        if enforced.as_deref() == Some("Y") {
             self.check("signatures", "required", true, "The module must be signed.");
         }
     }
@@ -263,10 +243,8 @@ impl Survey<'_> {
         let memory = self.read("proc/meminfo").unwrap_or_default();
         let kibibytes = field(&memory, "MemTotal", ':').and_then(|total| total.strip_suffix(" kB"));
         if let Some(kibibytes) = kibibytes.and_then(|total| total.parse::<f64>().ok()) {
-            self.add(
-                "memory",
-                format!("{} GiB", (kibibytes / f64::from(1 << 20)).ceil()),
-            );
+            let gibibytes = (kibibytes / f64::from(1 << 20)).ceil();
+            self.add("memory", format!("{gibibytes} GiB"));
         }
         let averages = self.read("proc/loadavg").unwrap_or_default();
         if let Some(Ok(load)) = averages.split(' ').next().map(str::parse::<f64>) {
@@ -277,7 +255,7 @@ impl Survey<'_> {
 }
 
 /// Describes the machine whose files are below `root`.
-pub fn inspect(root: &Path) -> Vec<Finding> {
+pub fn inspect(root: &Path) -> Vec<Check> {
     let mut survey = Survey {
         root,
         findings: Vec::new(),
@@ -291,7 +269,7 @@ pub fn inspect(root: &Path) -> Vec<Finding> {
 }
 
 /// Describes this machine.
-pub fn findings() -> Vec<Finding> {
+pub fn findings() -> Vec<Check> {
     inspect(Path::new("/"))
 }
 
@@ -302,7 +280,7 @@ mod tests {
     fn described(files: &[(&str, &str)]) -> Vec<String> {
         let root = tempfile::tempdir().unwrap();
         crate::host::copy_files(root.path(), files).unwrap();
-        let line = |f: Finding| format!("{}={}{}", f.name, f.value, f.warning.map_or("", |_| "!"));
+        let line = |f: Check| format!("{}={}{}", f.name, f.value, f.warning.map_or("", |_| "!"));
         inspect(root.path()).into_iter().map(line).collect()
     }
 

@@ -22,9 +22,9 @@ const NEEDED_GIB: u64 = 6;
 
 /// One fact, and what to do if it is a problem.
 pub struct Check {
-    name: String,
-    value: String,
-    warning: Option<String>,
+    pub name: String,
+    pub value: String,
+    pub warning: Option<String>,
 }
 
 impl Check {
@@ -45,10 +45,7 @@ impl Check {
 pub fn checks() -> Result<Vec<Check>> {
     let mut checks = Vec::new();
     if cfg!(target_arch = "powerpc64") {
-        checks.extend(lpar::findings().into_iter().map(|finding| Check {
-            warning: finding.warning.map(String::from),
-            ..Check::new(finding.name, finding.value)
-        }));
+        checks.extend(lpar::findings());
     }
     checks.extend(machine()?);
     checks.extend(tools::checks()?);

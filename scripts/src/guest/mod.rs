@@ -66,7 +66,7 @@ pub trait Observer: Send + Sync {
 }
 
 /// One boot: the machine, the files in it, and the job.
-#[derive(Clone, Setters)]
+#[derive(Clone, Default, Setters)]
 #[setters(generate = false)]
 pub struct Guest {
     kernel: Kernel,
@@ -105,21 +105,10 @@ impl Guest {
     pub fn new(kernel: &Kernel) -> Self {
         Self {
             kernel: kernel.clone(),
-            second_kernel: None,
-            job: Vec::new(),
-            init: None,
-            files: Vec::new(),
-            programs: Vec::new(),
             module: true,
             selinux: true,
-            policy: Policy::default(),
-            session: Session::default(),
-            hardware: Hardware::default(),
             timeout: DEFAULT_TIMEOUT,
-            expected: Vec::new(),
-            triggers: Vec::new(),
-            observer: None,
-            stream: false,
+            ..Self::default()
         }
     }
 

@@ -9,10 +9,14 @@ use std::{
 };
 
 use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::value_parser;
 use derive_setters::Setters;
 
 use super::Machine;
 use crate::{build::Config, host};
+
+const CPUS: [&str; 4] = ["power8", "power9", "power10", "power11"];
 
 /// Which speculation defences the guest runs. QEMU asks for POWER9's, whatever its CPU.
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -34,54 +38,70 @@ impl Mitigations {
 }
 
 /// The emulated machine. [`super::Guest`] has a method to set each of the first fields.
-#[derive(Clone, Debug, Setters)]
+#[derive(Clone, Debug, Setters, clap::Args)]
 #[setters(generate = false)]
 #[setters(generate_delegates(ty = "super::Guest", field = "hardware"))]
 pub struct Hardware {
+    /// Number of logical CPUs
     #[setters(generate)]
-    pub machine: Machine,
-    #[setters(generate, into)]
-    pub cpu: String,
-    #[setters(generate)]
-    pub mitigations: Mitigations,
-    /// Logical CPUs. They run in parallel unless instructions are counted.
-    #[setters(generate)]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
     pub cpus: u32,
-    /// How many of them share a core.
+
+    /// How many of them share a core
     #[setters(generate)]
+    #[arg(long, value_name = "N", default_value_t = 1)]
     pub threads: u32,
-    /// The least memory, in MiB. Large files get more.
+
+    /// CPU model
+    #[setters(generate, into)]
+    #[arg(
+        long,
+        value_name = "MODEL",
+        default_value = "power10",
+        ignore_case = true
+    )]
+    #[arg(value_parser = PossibleValuesParser::new(CPUS).map(|name| name.to_lowercase()))]
+    pub cpu: String,
+
+    /// Machine type
     #[setters(generate)]
+    #[arg(long, value_enum, default_value_t)]
+    pub machine: Machine,
+
+    /// Whose speculation defences the kernel runs
+    #[setters(generate)]
+    #[arg(long, value_name = "CPU", value_enum, default_value_t)]
+    pub mitigations: Mitigations,
+
+    /// Memory in MiB. A guest with large files gets more
+    #[setters(generate)]
+    #[arg(long, value_name = "MIB", default_value_t = 512, value_parser = value_parser!(u64).range(256..=1 << 20))]
     pub memory: u64,
-    pub icount: bool,
-    /// Under `icount`, an instruction takes 2 to this power nanoseconds.
-    pub icount_shift: u8,
-    pub one_insn_per_tb: bool,
-    pub disk: Option<PathBuf>,
-    pub boot_from_disk: bool,
+
+    /// Add to the kernel's command line, such as preempt=full; may be repeated
+    #[arg(long = "append", value_name = "WORDS")]
     pub cmdline: Vec<String>,
+
+    /// Make a nanosecond one instruction, and the run repeatable
+    #[arg(long)]
+    pub icount: bool,
+
+    /// Let an interrupt arrive between any two instructions
+    #[arg(long)]
+    pub one_insn_per_tb: bool,
+
+    /// Under `icount`, an instruction takes 2 to this power nanoseconds.
+    #[arg(skip)]
+    pub icount_shift: u8,
+    #[arg(skip)]
+    pub disk: Option<PathBuf>,
+    #[arg(skip)]
+    pub boot_from_disk: bool,
+    #[arg(skip)]
     pub extra: Vec<OsString>,
 }
 
-impl Default for Hardware {
-    fn default() -> Self {
-        Self {
-            machine: Machine::Pseries,
-            cpu: "power10".to_owned(),
-            mitigations: Mitigations::Power10,
-            cpus: 1,
-            threads: 1,
-            memory: 512,
-            icount: false,
-            icount_shift: 0,
-            one_insn_per_tb: false,
-            disk: None,
-            boot_from_disk: false,
-            cmdline: Vec::new(),
-            extra: Vec::new(),
-        }
-    }
-}
+default_from_flags!(Hardware);
 
 /// The files that connect a guest to the lab.
 pub struct Wiring<'a> {
@@ -153,33 +173,25 @@ impl Hardware {
             option("-cpu", &self.cpu);
             for n in 0..wiring.terminals.len() {
                 option("-chardev", &terminal(n));
-                option(
-                    "-device",
-                    &format!("spapr-vty,chardev=tty{n},reg=0x3000{n}000"),
-                );
+                let device = format!("spapr-vty,chardev=tty{n},reg=0x3000{n}000");
+                option("-device", &device);
             }
         } else {
             // OPAL keeps the low gigabyte for itself and its payload.
             memory += 1536;
-            option("-M", &self.cpu.to_lowercase().replace("power", "powernv"));
+            option("-M", &self.cpu.replace("power", "powernv"));
             option("-device", "ipmi-bmc-sim,id=bmc");
             option("-device", "isa-ipmi-bt,bmc=bmc,irq=10");
             option("-chardev", &terminal(0));
             option("-serial", "chardev:tty0");
         }
         option("-m", &memory.next_multiple_of(256).to_string());
-        let (cpus, threads) = (self.cpus, self.threads);
-        option(
-            "-smp",
-            &format!("{cpus},cores={},threads={threads}", cpus / threads),
-        );
-
+        let (cpus, threads, cores) = (self.cpus, self.threads, self.cpus / self.threads);
+        option("-smp", &format!("{cpus},cores={cores},threads={threads}"));
         let thread = if self.icount { "single" } else { "multi" };
         let stepping = if self.one_insn_per_tb { "on" } else { "off" };
-        option(
-            "-accel",
-            &format!("tcg,thread={thread},one-insn-per-tb={stepping}"),
-        );
+        let accelerator = format!("tcg,thread={thread},one-insn-per-tb={stepping}");
+        option("-accel", &accelerator);
         if self.icount {
             option("-icount", &format!("shift={},sleep=off", self.icount_shift));
             option("-rtc", "base=2026-01-01,clock=vm");
@@ -252,13 +264,8 @@ mod tests {
     #[test]
     fn a_cpu_older_than_the_kernel_is_refused() {
         let config = Config::parse(&format!("{BOOTS}CONFIG_TARGET_CPU=\"power9\"")).unwrap();
-        let fits = ["power8", "power9", "power10"].map(|cpu| {
-            let hardware = Hardware {
-                cpu: cpu.to_owned(),
-                ..Hardware::default()
-            };
-            hardware.check_kernel("k", &config).is_ok()
-        });
+        let fits = |cpu| Hardware::default().cpu(cpu).check_kernel("k", &config);
+        let fits = ["power8", "power9", "power10"].map(|cpu| fits(cpu).is_ok());
         assert_eq!(fits, [false, true, true]);
     }
 
@@ -271,14 +278,7 @@ mod tests {
 
     #[test]
     fn cpus_must_fill_their_cores() {
-        let check = |cpus, threads| {
-            let hardware = Hardware {
-                cpus,
-                threads,
-                ..Hardware::default()
-            };
-            hardware.check().is_ok()
-        };
+        let check = |cpus, n| Hardware::default().cpus(cpus).threads(n).check().is_ok();
         assert!(check(8, 4));
         assert!(!check(6, 4) && !check(3, 3) && !check(0, 1) && !check(1, 0));
     }

@@ -55,20 +55,23 @@ pub fn copy_files(dir: &Path, files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) ->
     Ok(())
 }
 
-/// Hashes the names and contents of all the files that an installed lab carries.
-pub fn project_key() -> Result<Key> {
-    let root = root()?;
-    let mut key = Key::new();
-    for top in CARRIED {
+/// Reads every file under `tops`, and returns them in order with their names below `root`.
+pub fn read_files(root: &Path, tops: &[&str]) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+    let mut files = Vec::new();
+    for top in tops {
         for entry in WalkDir::new(root.join(top)).sort_by_file_name() {
             let path = entry?.into_path();
             if path.is_file() {
-                let name = path.strip_prefix(&root)?.as_os_str();
-                key = key.add(name.as_encoded_bytes()).add(fs::read(&path)?);
+                files.push((path.strip_prefix(root)?.into(), fs::read(&path)?));
             }
         }
     }
-    Ok(key)
+    Ok(files)
+}
+
+/// Hashes the names and contents of all the files that an installed lab carries.
+pub fn project_key() -> Result<Key> {
+    Ok(Key::new().add_files(&read_files(&root()?, CARRIED)?))
 }
 
 /// A binary that carries no files uses the checkout that it was built from.

@@ -179,6 +179,15 @@ impl Group {
         Self::SPARE_QEMU.unpack()
     }
 
+    /// Like [`Self::fetch`], but a host that uses its own tools must have every program.
+    pub fn require(&self, what: &str, advice: &str) -> Result<Tools> {
+        let tools = self.fetch()?;
+        match self.programs.iter().find(|it| tools.find(it).is_none()) {
+            Some(program) => refuse!("{what} needs {program}; {advice}"),
+            None => Ok(tools),
+        }
+    }
+
     /// Returns the group if it needs no fetching.
     pub fn peek(&self) -> Result<Option<Tools>> {
         match self.users_own()?.or(self.unpacked()?) {

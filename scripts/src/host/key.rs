@@ -2,6 +2,8 @@
 
 //! The hash that names an entry of the cache.
 
+use std::path::PathBuf;
+
 use sha2::{Digest, Sha256};
 
 /// A hash of a list of inputs.
@@ -23,6 +25,12 @@ impl Key {
 
     pub fn add_all(self, inputs: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
         inputs.into_iter().fold(self, Self::add)
+    }
+
+    pub fn add_files(self, files: &[(PathBuf, Vec<u8>)]) -> Self {
+        files.iter().fold(self, |key, (name, data)| {
+            key.add(name.as_os_str().as_encoded_bytes()).add(data)
+        })
     }
 
     /// Returns 16 hexadecimal digits.

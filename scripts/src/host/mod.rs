@@ -25,7 +25,7 @@ mod tools;
 mod usage;
 mod version;
 
-pub use assets::{asset, copy_files, project_key, root};
+pub use assets::{asset, copy_files, project_key, read_files, root};
 pub use cache::{cache, cache_location, cached, hold, lock, log_path, remove};
 pub use groups::{bindgen, tool, Group, GROUPS};
 pub use guest_root::{guest_root, peek_guest_root};
@@ -40,7 +40,7 @@ pub use progress::{note, Progress};
 pub use scratch::Scratch;
 pub use show::{elide, printable};
 pub use system::{is_power, is_root, Family, System};
-pub use text::{read_gzipped, read_text};
+pub use text::{read_at_most, read_gzipped, read_text};
 pub use threads::{in_parallel, locked, Memo};
 pub use tools::{search_path, Purpose, Tools};
 pub use version::Version;

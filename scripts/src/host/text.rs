@@ -5,7 +5,7 @@
 use std::{
     fmt::Display,
     fs::File,
-    io::Read,
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
@@ -42,17 +42,18 @@ fn unreadable(path: &Path, cause: impl Display) -> anyhow::Error {
     bad_input!("cannot read {}: {cause}", path.display())
 }
 
-fn read_from(reader: impl Read, path: &Path) -> Result<String> {
-    let limit = LIMIT_MIB << 20;
+/// Reads to the end, unless that is more than `mib` MiB away.
+pub fn read_at_most(reader: impl Read, mib: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    reader
-        .take(limit + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|err| unreadable(path, err))?;
-    if bytes.len() as u64 > limit {
-        let cause = format!("it is larger than the limit of {LIMIT_MIB} MiB");
-        return Err(unreadable(path, cause));
+    if reader.take((mib << 20) + 1).read_to_end(&mut bytes)? as u64 > mib << 20 {
+        let cause = format!("it is larger than the limit of {mib} MiB");
+        return Err(io::Error::other(cause));
     }
+    Ok(bytes)
+}
+
+fn read_from(reader: impl Read, path: &Path) -> Result<String> {
+    let bytes = read_at_most(reader, LIMIT_MIB).map_err(|err| unreadable(path, err))?;
     decode(&bytes).ok_or_else(|| unreadable(path, "it is not a text file"))
 }
 

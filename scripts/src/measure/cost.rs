@@ -4,6 +4,7 @@
 
 use anyhow::Result;
 
+use super::sample::Cost;
 use super::{
     counter::Counter, kernels, setup::Setup, summary, symbols::text_size, workload::Workload,
 };
@@ -20,11 +21,8 @@ pub fn costs(
 ) -> Result<Results> {
     let mut results = collect(specs, setup, &progress, |kernel, counter| {
         let costs = counter.costs(workloads)?;
-        let mut rows: Vec<Row> = costs.iter().map(|cost| cost.row(&kernel.name)).collect();
-        costs
-            .iter()
-            .flat_map(|cost| cost.output(&kernel.name))
-            .for_each(&progress);
+        costs.iter().flat_map(Cost::output).for_each(&progress);
+        let mut rows = Vec::from_iter(costs.into_iter().map(|cost| cost.row));
         if !workloads.iter().any(Workload::is_own) {
             rows.extend(summary::geometric_mean(&rows));
             let size = text_size(kernel)? as f64;

@@ -70,13 +70,10 @@ impl<'a> Counter<'a> {
             let mut rest = &windows[..];
             for workload in &job.workloads {
                 let (own, others) = rest.split_at(length(workload));
-                costs.push(Cost {
-                    selinux: workload.selinux && self.kernel.enabled("SECURITY_SELINUX"),
-                    cpus: job.cpus,
-                    kernel_threads: self.setup.kernel_threads(),
-                    printed: printed.clone(),
-                    ..Cost::new(workload, own)
-                });
+                let mut cost = Cost::new(&self.kernel.name, workload, own);
+                cost.row = job.describe(self.kernel, workload, cost.row);
+                cost.printed.clone_from(&printed);
+                costs.push(cost);
                 rest = others;
             }
         }
@@ -84,12 +81,7 @@ impl<'a> Counter<'a> {
         Ok(costs)
     }
 
-    /// The shell command that runs `command` between one pair of markers.
-    pub fn marked(command: &str) -> String {
-        driver::marked(command)
-    }
-
-    /// Runs `guest`, whose script has [`marked`](Self::marked) commands, and returns its output
+    /// Runs `guest`, whose script has [`driver::marked`] commands, and returns its output
     /// and a count for each.
     pub fn count(&self, guest: Guest) -> Result<(Output, Vec<Window>)> {
         let dir = tempfile::tempdir()?;

@@ -11,6 +11,7 @@ use super::setup::Setup;
 use super::workload::{Work, Workload};
 use crate::build::Kernel;
 use crate::guest::{Guest, Output, Policy, SESSION_FAILED};
+use crate::results::Row;
 
 /// How long a kernel goes on with the work that it put off at boot. That matters to a
 /// distribution's kernel, and to an application, whose samples include idle time.
@@ -73,6 +74,21 @@ impl<'a> Job<'a> {
             Work::App(app, _) => app.install(guest, kernel),
             _ => Ok(guest),
         }
+    }
+
+    /// Adds what this guest was like to the row of one of its workloads.
+    pub fn describe(&self, kernel: &Kernel, workload: &Workload, row: Row) -> Row {
+        let selinux = workload.selinux && kernel.enabled("SECURITY_SELINUX");
+        let mut row = row.with("selinux", selinux).with("cpus", self.cpus);
+        if selinux {
+            row = row.with("policy", workload.policy.to_string());
+        }
+        if let Some(user) = workload.processes {
+            let threads = self.setup.kernel_threads();
+            row = row.with("processes", user + threads);
+            row = row.with("kernel_threads", threads);
+        }
+        row
     }
 
     fn script(&self) -> String {

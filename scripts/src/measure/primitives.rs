@@ -32,7 +32,7 @@ pub fn with_primitives(
             Some(cost) => read(&kernel.name, &cost.printed, benchmarks)?,
             None => Vec::new(),
         };
-        rows.extend(costs.iter().map(|cost| cost.row(&kernel.name)));
+        rows.extend(costs.into_iter().map(|cost| cost.row));
         Ok(rows)
     })
 }

@@ -99,19 +99,8 @@ impl Sample {
 #[derive(Clone, Debug)]
 pub struct Cost {
     pub workload: Workload,
-    /// Kernel and user instructions in the median sample.
-    pub kernel: f64,
-    pub user: f64,
-    /// The kernel's other events in that sample.
-    pub events: BTreeMap<String, f64>,
-    /// Kernel instructions in each sample, in ascending order.
-    pub samples: Vec<f64>,
-    /// The tick handler's instructions, which are in no other figure.
-    pub tick: f64,
-    /// The guest that it ran in.
-    pub selinux: bool,
-    pub cpus: u32,
-    pub kernel_threads: u32,
+    /// The figures of the median sample, and what guest it ran in.
+    pub row: Row,
     /// What that guest wrote to its standard output and error.
     pub printed: String,
     pub(super) median: Sample,
@@ -119,7 +108,7 @@ pub struct Cost {
 
 impl Cost {
     /// `windows` holds one or more samples.
-    pub(super) fn new(workload: &Workload, windows: &[Window]) -> Self {
+    pub(super) fn new(kernel: &str, workload: &Workload, windows: &[Window]) -> Self {
         let mut samples: Vec<Sample> = windows
             .chunks_exact(workload.windows())
             .map(|windows| Sample {
@@ -137,63 +126,31 @@ impl Cost {
         samples.sort_by_key(|sample| sample.extra(|w| w.kernel));
 
         let each = |count: i64| count as f64 / workload.operations() as f64;
-        let kernel = |sample: &Sample| each(sample.extra(|w| w.kernel));
+        let counts = Vec::from_iter(samples.iter().map(|it| each(it.extra(|w| w.kernel))));
         let median = &samples[(samples.len() - 1) / 2];
         let event = |key: &String| {
             let count = median.extra(|w| w.events.get(key).copied().unwrap_or(0));
             (key.clone(), each(count))
         };
+        let row = Row::median(kernel, &workload.name, counts, INSTRUCTIONS)
+            .with_exact(true)
+            .with_events(median.many.events.keys().map(event))
+            .with_user(each(median.extra(|w| w.user)))
+            .with("tick", each(median.extra(|w| w.tick)))
+            .with("operations", workload.operations());
         Self {
-            events: median.many.events.keys().map(event).collect(),
             workload: workload.clone(),
-            kernel: kernel(median),
-            user: each(median.extra(|w| w.user)),
-            samples: samples.iter().map(kernel).collect(),
-            tick: each(median.extra(|w| w.tick)),
-            selinux: workload.selinux,
-            cpus: workload.cpus,
-            kernel_threads: 0,
+            row,
             printed: String::new(),
             median: median.clone(),
         }
     }
 
-    /// Whether another boot would give the same figure.
-    pub fn is_exact(&self) -> bool {
-        crate::results::repeats(&self.samples)
-    }
-
     /// A note of what a user's own command printed, or else of what SELinux denied.
-    pub fn output(&self, kernel: &str) -> Option<String> {
+    pub fn output(&self) -> Option<String> {
         let shown = |line: &&str| self.workload.is_own() || line.starts_with("SELinux denied");
         let text = Vec::from_iter(self.printed.trim_end().lines().filter(shown)).join("\n");
-        (!text.is_empty()).then(|| format!("{kernel} printed:\n{text}"))
-    }
-
-    pub fn row(&self, kernel: &str) -> Row {
-        let row = Row::median(
-            kernel,
-            &self.workload.name,
-            self.samples.clone(),
-            INSTRUCTIONS,
-        )
-        .with_exact(self.is_exact())
-        .with_events(self.events.clone())
-        .with_user(self.user)
-        .with("tick", self.tick)
-        .with("operations", self.workload.operations())
-        .with("selinux", self.selinux)
-        .with("cpus", self.cpus);
-        let row = match self.selinux {
-            true => row.with("policy", self.workload.policy.to_string()),
-            false => row,
-        };
-        match self.workload.processes {
-            Some(user) => row
-                .with("processes", user + self.kernel_threads)
-                .with("kernel_threads", self.kernel_threads),
-            None => row,
-        }
+        (!text.is_empty()).then(|| format!("{} printed:\n{text}", self.row.kernel))
     }
 }
 
@@ -202,7 +159,7 @@ mod tests {
     use super::*;
 
     /// Samples of `kill`, each with a fixed overhead and the given cost and ticks.
-    fn cost(samples: &[(u64, u64)]) -> Cost {
+    fn cost(samples: &[(u64, u64)]) -> Row {
         let workload = Workload::named("kill").unwrap();
         let window = |kernel, tick| Window {
             kernel,
@@ -214,19 +171,19 @@ mod tests {
             [window(5000, 0), window(many, tick)]
         };
         let windows: Vec<_> = samples.iter().flat_map(pair).collect();
-        Cost::new(&workload, &windows)
+        Cost::new("stock", &workload, &windows).row
     }
 
     #[test]
     fn set_up_cancels_and_a_sample_with_a_tick_is_dropped() {
         let cost = cost(&[(810, 3000), (800, 0), (812, 3000)]);
-        assert_eq!((cost.kernel, cost.samples), (800.0, vec![800.0]));
+        assert_eq!((cost.value, cost.samples), (800.0, vec![800.0]));
     }
 
     #[test]
     fn a_long_workload_keeps_all_samples_and_takes_the_median() {
         let cost = cost(&[(900, 1), (700, 1), (810, 1)]);
-        assert_eq!(cost.kernel, 810.0);
-        assert_eq!(cost.row("stock").extra["max"], 900.0);
+        assert_eq!(cost.value, 810.0);
+        assert_eq!(cost.extra["max"], 900.0);
     }
 }

@@ -42,17 +42,7 @@ pub struct Setup {
     pub other_config: bool,
 }
 
-impl Default for Setup {
-    fn default() -> Self {
-        Self {
-            mitigations: Mitigations::default(),
-            cpus: 1,
-            reuse: false,
-            jobs: None,
-            other_config: false,
-        }
-    }
-}
+default_from_flags!(Setup);
 
 impl Setup {
     /// The set-up in which all of `specs` can be counted alike.

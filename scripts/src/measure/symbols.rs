@@ -115,7 +115,7 @@ pub fn data_address(kernel: &Kernel, name: &str) -> Result<u64> {
 }
 
 /// Has `read` look at an ELF file, and names the file in any error.
-fn with_elf<T>(path: &Path, read: impl FnOnce(&object::File) -> Result<T>) -> Result<T> {
+pub fn with_elf<T>(path: &Path, read: impl FnOnce(&object::File) -> Result<T>) -> Result<T> {
     let parse = || read(&object::File::parse(&*fs::read(path)?)?);
     parse().with_context(|| format!("cannot read {}", path.display()))
 }

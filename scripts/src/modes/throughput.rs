@@ -7,7 +7,7 @@ use fs_err as fs;
 
 use super::Setting;
 use crate::host;
-use crate::measure::{Counter, Tool, Window, Workload};
+use crate::measure::{marked, Counter, Tool, Window, Workload};
 use crate::results::{Row, INSTRUCTIONS};
 
 /// Every figure is the difference between a long run and a short one, as in `lab cost`.
@@ -34,8 +34,8 @@ pub fn measure(setting: &Setting, samples: u32) -> Result<Vec<Row>> {
 /// tbench runs for a time, not for an amount of work. So it reads its load from a FIFO, and each
 /// count covers a fixed number of lines and a second in which to finish them.
 fn script(hackbench: &Workload, samples: u32) -> String {
-    let hackbench = Counter::marked(&hackbench.command("$loops"));
-    let feed = Counter::marked(r#"sh -c "head -n $lines client.txt >&3; sleep 1""#);
+    let hackbench = marked(&hackbench.command("$loops"));
+    let feed = marked(r#"sh -c "head -n $lines client.txt >&3; sleep 1""#);
     let ([few_loops, many_loops], [few_lines, many_lines]) = (LOOPS, REQUESTS);
     format!(
         r#"delay() {{ awk '$1 == "cpu0" {{ print $9 }}' /proc/schedstat; }}

@@ -12,9 +12,7 @@ pub fn config_differences(title: &str, configs: &[(&str, &Config)]) -> Table {
     let pairs = configs.windows(2);
     let symbols: BTreeSet<_> = pairs.flat_map(|p| p[0].1.differences(p[1].1)).collect();
     let names = configs.iter().map(|(name, _)| *name);
-    let mut table = Table::new(std::iter::once("CONFIG_").chain(names))
-        .title(title)
-        .keys(1);
+    let mut table = Table::new(std::iter::once("CONFIG_").chain(names)).title(title);
     for symbol in symbols {
         let values = configs.iter().map(|(_, config)| config.get(symbol));
         table.row(std::iter::once(symbol).chain(values).map(Cell::from));

@@ -15,8 +15,7 @@ pub struct Table {
     pub notes: Vec<String>,
     /// Further columns, for formats that can draw: a heading, and a plot for each row.
     pub plots: Vec<(String, Vec<Strip>)>,
-    /// How many leading columns name a row. They repeat when wide text is split into blocks.
-    pub keys: usize,
+
     /// Whether text drops the middle of a long name, rather than split the table for it.
     pub short_names: bool,
 }
@@ -25,18 +24,13 @@ impl Table {
     pub fn new<S: Into<String>>(headings: impl IntoIterator<Item = S>) -> Self {
         Self {
             headings: headings.into_iter().map(Into::into).collect(),
-            keys: 1,
+
             ..Self::default()
         }
     }
 
     pub fn title(mut self, title: impl Into<String>) -> Self {
         self.title = Some(title.into());
-        self
-    }
-
-    pub fn keys(mut self, keys: usize) -> Self {
-        self.keys = keys;
         self
     }
 

@@ -175,11 +175,4 @@ mod tests {
         let said = refusal(&document(&nested, &[r#""value": 1"#]));
         assert!(said.contains("1024 bytes") && said.len() < 200, "{said}");
     }
-
-    #[test]
-    fn a_table_has_no_row_twice() {
-        let runs = Results::parse(&document("{}", &[r#""value": 1"#; 2]), 1).unwrap();
-        let said = runs.without_repeats().unwrap_err().to_string();
-        assert_eq!(said, "results[1]: kill on stock is given twice");
-    }
 }

@@ -21,14 +21,12 @@ use crate::{
 use world::{Layout, Sequence};
 
 pub fn cases() -> Result<Vec<Case>> {
-    let case = |(part, name, kernel, flavor)| {
-        let spec = Spec::new(kernel).flavor(flavor);
-        Case::on(part, format!("model/{name}"), spec, run)
-    };
+    let case =
+        |(part, name, kernel)| Case::on(part, format!("model/{name}"), Spec::new(kernel), run);
     let cases = [
-        (Part::Full, "paca", "paca", "base"),
-        (Part::Quick, "tuned", "tuned", "base"),
-        (Part::Extra, "tuned-gcc", "tuned", "distro"),
+        (Part::Full, "paca", "paca"),
+        (Part::Quick, "tuned", "tuned"),
+        (Part::Extra, "tuned-gcc", "tuned+flavor=distro"),
     ];
     Ok(cases.map(case).into())
 }

@@ -2,12 +2,13 @@
 
 //! The code and symbols of vmlinux or a module.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, Result};
 use object::{Endian, Object, ObjectSection, ObjectSymbol, SectionKind};
 
 use super::Insn;
+use crate::measure::with_elf;
 
 /// A section of instructions.
 #[derive(Default)]
@@ -34,13 +35,10 @@ pub struct Code {
 
 impl Code {
     pub fn read(path: &Path) -> Result<Self> {
-        let data = fs::read(path).map_err(anyhow::Error::from);
-        data.and_then(|data| Self::parse(&data))
-            .with_context(|| format!("cannot read {}", path.display()))
+        with_elf(path, Self::parse)
     }
 
-    fn parse(data: &[u8]) -> Result<Self> {
-        let file = object::File::parse(data)?;
+    fn parse(file: &object::File) -> Result<Self> {
         let word = |bytes: &[u8; 4]| file.endianness().read_u32_bytes(*bytes);
 
         let mut texts = BTreeMap::new();

@@ -27,16 +27,14 @@ use crate::{
 pub(super) const SEQUENCES: &str = "tests/faults/sequences";
 
 pub fn cases() -> Result<Vec<Case>> {
-    let case = |(part, name, kernel, flavor)| {
-        let spec = Spec::new(kernel).flavor(flavor);
-        Case::on(part, format!("scan/{name}"), spec, whole)
-    };
+    let case =
+        |(part, name, kernel)| Case::on(part, format!("scan/{name}"), Spec::new(kernel), whole);
     let cases = [
-        (Part::Full, "paca", "paca", "base"),
-        (Part::Quick, "tuned", "tuned", "base"),
-        (Part::Full, "trained", "trained", "base"),
-        (Part::Extra, "tuned-gcc", "tuned", "distro"),
-        (Part::Full, "tuned-debug", "tuned", "debug"),
+        (Part::Full, "paca", "paca"),
+        (Part::Quick, "tuned", "tuned"),
+        (Part::Full, "trained", "trained"),
+        (Part::Extra, "tuned-gcc", "tuned+flavor=distro"),
+        (Part::Full, "tuned-debug", "tuned+flavor=debug"),
     ];
     Ok(cases.map(case).into())
 }
@@ -65,12 +63,8 @@ fn whole(cx: &Cx, kernel: &Kernel) -> Result<()> {
         found.thunk_calls
     ));
     let shown = &found.faults[..found.faults.len().min(20)];
-    ensure!(
-        shown.is_empty(),
-        "{} faults:\n{}",
-        found.faults.len(),
-        shown.join("\n")
-    );
+    let all = found.faults.len();
+    ensure!(all == 0, "{all} faults:\n{}", shown.join("\n"));
     // Every kernel has thousands. To find few would mean that the scan is blind.
     ensure!(
         found.accesses >= 1000,

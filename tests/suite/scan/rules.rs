@@ -46,19 +46,13 @@ impl Violations {
                 } else if text.insns[index + 1..].starts_with(&THUNK_CALL) {
                     self.thunk_calls += 1;
                 } else if touches(at, access.width) {
-                    self.fault(
-                        text,
-                        index,
-                        &format!("{name} {at}(r13) has the wrong width"),
-                    );
+                    let what = format!("{name} {at}(r13) has the wrong width");
+                    self.fault(text, index, &what);
                 }
             } else if insn.flow().call && target(text, index).is_some_and(|to| thunks.contains(&to))
             {
-                self.fault(
-                    text,
-                    index,
-                    "a thunk is called by name, which may need a stub",
-                );
+                let what = "a thunk is called by name, which may need a stub";
+                self.fault(text, index, what);
             }
         }
         self.copies += copies.len();
@@ -90,12 +84,8 @@ impl Violations {
             {
                 let at = offset + access.displacement;
                 if touches(at, access.width) {
-                    let name = access.name;
-                    self.fault(
-                        text,
-                        index,
-                        &format!("{name} through r{register}, a copy of r13"),
-                    );
+                    let what = format!("{} through r{register}, a copy of r13", access.name);
+                    self.fault(text, index, &what);
                 }
                 // This walks a buffer in the PACA, as memcpy() does, for a length that is unknown.
                 if access.update {

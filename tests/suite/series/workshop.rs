@@ -11,7 +11,6 @@ use std::{
 
 use anyhow::{ensure, Context, Result};
 use tempfile::TempDir;
-use walkdir::WalkDir;
 
 use crate::{
     build::{read_series, Options},
@@ -120,15 +119,10 @@ impl Workshop {
     }
 
     pub fn files(&self) -> Result<PatchFiles> {
-        let mut files = PatchFiles::new();
-        for entry in WalkDir::new(&self.patches) {
-            let path = entry?.into_path();
-            if path.is_file() {
-                let name = path.strip_prefix(&self.patches)?.display().to_string();
-                files.insert(name, fs::read_to_string(path)?);
-            }
-        }
-        Ok(files)
+        let text =
+            |(name, data): (PathBuf, _)| Ok((name.display().to_string(), String::from_utf8(data)?));
+        let files = host::read_files(&self.patches, &[""])?;
+        files.into_iter().map(text).collect()
     }
 
     /// Fails unless the files and folders that differ from `before` are just those expected.

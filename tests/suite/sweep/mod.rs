@@ -68,7 +68,7 @@ const THOROUGH: f64 = 0.95;
 pub fn cases() -> Result<Vec<Case>> {
     let case = |plan: SweepPlan| {
         let (name, spec) = (plan.name.clone(), plan.spec.clone());
-        Case::new(plan.part, name, move |cx| plan.run(cx)).kernel(spec)
+        Case::on(plan.part, name, spec, move |cx, it| plan.run(cx, it))
     };
     Ok(plans()?.into_iter().map(case).collect())
 }
@@ -83,8 +83,11 @@ fn plans() -> Result<Vec<SweepPlan>> {
     let series = Catalog::load()?.series;
     let last_fix = series.iter().rposition(|name| name.starts_with("fixes/"));
     let fixes = first_patches(last_fix.context("the series has no fixes")? + 1);
-    let (tuned, power9) = (Spec::new("tuned"), Mitigations::Power9);
-
+    let stage = |storm, path_rounds, workload_rounds| SweepStage {
+        storm,
+        path_rounds,
+        workload_rounds,
+    };
     let mut plans = Vec::new();
     for interrupt in Interrupt::ALL {
         let usual = Storm::new(interrupt);
@@ -93,27 +96,19 @@ fn plans() -> Result<Vec<SweepPlan>> {
             ..usual
         };
         let defended = |storm| Storm {
-            mitigations: power9,
+            mitigations: Mitigations::Power9,
             ..storm
         };
         for (name, spec, storm) in [
-            ("tuned", tuned.clone(), usual),
-            ("tuned-hash", tuned.clone(), hash),
-            ("tuned-power9-mitigations", tuned.clone(), defended(usual)),
-            (
-                "tuned-hash-power9-mitigations",
-                tuned.clone(),
-                defended(hash),
-            ),
-            ("tuned-distro", tuned.clone().flavor("distro"), usual),
-            ("trained", Spec::new("trained"), usual),
-            (
-                "trained-distro-clang",
-                Spec::new("trained").flavor("distro-clang"),
-                usual,
-            ),
-            ("fixes", Spec::new(&fixes), usual),
-            ("lts", Spec::new("lts"), usual),
+            ("tuned", "tuned", usual),
+            ("tuned-hash", "tuned", hash),
+            ("tuned-power9-mitigations", "tuned", defended(usual)),
+            ("tuned-hash-power9-mitigations", "tuned", defended(hash)),
+            ("tuned-distro", "tuned+flavor=distro", usual),
+            ("trained", "trained", usual),
+            ("trained-distro-clang", "trained+flavor=distro-clang", usual),
+            ("fixes", &fixes, usual),
+            ("lts", "lts", usual),
         ] {
             let part = match name {
                 "tuned" if interrupt != Interrupt::External => Part::Quick,
@@ -123,30 +118,23 @@ fn plans() -> Result<Vec<SweepPlan>> {
             plans.push(SweepPlan {
                 name: format!("sweep/{name}/{}", interrupt.name()),
                 part,
-                spec,
-                stages: vec![SweepStage {
-                    storm,
-                    path_rounds: short_rounds(storm, part),
-                    workload_rounds: 0,
-                }],
+                spec: Spec::new(spec),
+                stages: vec![stage(storm, short_rounds(storm, part), 0)],
                 least: NOT_BLIND,
             });
         }
     }
+
     let [timers, doorbells] = [Interrupt::Decrementer, Interrupt::Doorbell].map(Storm::new);
     let missing = Storm {
         cache_misses: true,
         ..timers
     };
-    let stage = |storm, path_rounds, workload_rounds| SweepStage {
-        storm,
-        path_rounds,
-        workload_rounds,
-    };
+
     plans.push(SweepPlan {
         name: "sweep/tuned/workloads".to_owned(),
         part: Part::Extra,
-        spec: tuned,
+        spec: Spec::new("tuned"),
         stages: vec![
             stage(timers, 100_000, 14_000),
             stage(missing, 4_000, 5_000),
@@ -169,12 +157,17 @@ fn short_rounds(storm: Storm, part: Part) -> u32 {
 
 impl SweepStage {
     fn victims(&self) -> Result<Vec<Victim>> {
-        let mut victims = Vec::from(PATHS.map(|name| Victim::path(name, self.path_rounds)));
+        let victim = |name: &str, rounds, workload| Victim {
+            name: name.to_owned(),
+            rounds,
+            workload,
+        };
+        let mut victims = Vec::from(PATHS.map(|name| victim(name, self.path_rounds, None)));
         for workload in Workload::one_of_each()? {
             if self.workload_rounds > 0 && workload.cpus <= self.storm.cpus() {
                 let long = LONG.contains(&workload.name.as_str());
-                let factor = if long { LONG_FACTOR } else { 1 };
-                victims.push(Victim::workload(workload, factor * self.workload_rounds));
+                let rounds = self.workload_rounds * if long { LONG_FACTOR } else { 1 };
+                victims.push(victim(&workload.name.clone(), rounds, Some(workload)));
             }
         }
         Ok(victims)
@@ -193,9 +186,8 @@ impl SweepPlan {
         Ok(Ok(coverage))
     }
 
-    fn run(&self, cx: &Cx) -> Result<()> {
-        let kernel = self.spec.build()?;
-        let coverage = self.sweep(&kernel)?.map_err(anyhow::Error::msg)?;
+    fn run(&self, cx: &Cx, kernel: &Kernel) -> Result<()> {
+        let coverage = self.sweep(kernel)?.map_err(anyhow::Error::msg)?;
 
         let symbols = Symbols::read(&kernel.vmlinux)?;
         let changed = Changed::by_series(&symbols)?;
@@ -205,13 +197,9 @@ impl SweepPlan {
         let (missed, wait) = (host::log_path("sweep")?, coverage.longest_wait);
         fs::write(&missed, covered.list_misses(&symbols))?;
         cx.note(format!(
-            "work that was due waited for at most {wait} instructions"
-        ));
-        cx.note(format!(
-            "interrupted {covered} instructions in the changed functions, and {all} in all"
-        ));
-        cx.note(format!(
-            "those that were missed are in {}",
+            "work that was due waited for at most {wait} instructions\n\
+             interrupted {covered} instructions in the changed functions, and {all} in all\n\
+             those that were missed are in {}",
             missed.display()
         ));
 
@@ -219,10 +207,7 @@ impl SweepPlan {
         for kind in Interrupt::ALL.into_iter().filter(is_sent) {
             let (name, count, share) = (kind.name(), coverage.arrivals(kind), ours(&[kind]));
             cx.note(format!("{count} {name} interrupts reached {share}"));
-            ensure!(
-                share.fraction() >= EACH_KIND,
-                "too few {name} interrupts came"
-            );
+            ensure!(share.fraction() >= EACH_KIND, "too few of those came");
         }
         let least = self.least;
         that!(

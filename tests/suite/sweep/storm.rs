@@ -43,29 +43,13 @@ const SHRINK_AVC: &str = "echo 0 >/sys/fs/selinux/avc/cache_threshold || exit\n"
 
 /// What is being interrupted, and for how many rounds.
 pub struct Victim {
-    name: String,
-    rounds: u32,
+    pub name: String,
+    pub rounds: u32,
     /// Without one, it is a path of the storm's own.
-    workload: Option<Workload>,
+    pub workload: Option<Workload>,
 }
 
 impl Victim {
-    pub fn path(name: &str, rounds: u32) -> Self {
-        Self {
-            name: name.to_owned(),
-            rounds,
-            workload: None,
-        }
-    }
-
-    pub fn workload(workload: Workload, rounds: u32) -> Self {
-        Self {
-            name: workload.name.clone(),
-            rounds,
-            workload: Some(workload),
-        }
-    }
-
     fn script(&self) -> String {
         let victim = match &self.workload {
             None => format!("{PATH_SETTLES} path {}", self.name),
@@ -195,11 +179,9 @@ fn watch(
     let [out, facts, breach] = ["out", "facts", "breach"].map(|name| dir.path().join(name));
     write_facts(kernel, &symbols, &facts)?;
     let [a, b, c] = [&out, &facts, &breach].map(|path| escape(path));
+    let arguments = format!("out={a},sweep={b},breach={c}");
     let output = guest
-        .plugin(
-            measure::compile_plugin()?,
-            format!("out={a},sweep={b},breach={c}"),
-        )
+        .plugin(measure::compile_plugin()?, arguments)
         .observer(Arc::new(BreachFile(breach.clone())))
         .run();
 
@@ -207,7 +189,7 @@ fn watch(
     let windows = fs::read_to_string(out).unwrap_or_default();
     let finished = windows.lines().count();
     if breach.exists() {
-        let text = with_symbols(&fs::read_to_string(breach)?, &symbols)?;
+        let text = with_symbols(&fs::read_to_string(breach)?, &symbols);
         return Ok(Some(format!("{}: {text}", victims[finished].name)));
     }
     if let Err(cause) = output?.success() {
@@ -226,11 +208,9 @@ fn watch(
 }
 
 /// Replaces each kernel address by its function and offset.
-fn with_symbols(text: &str, symbols: &Symbols) -> Result<String> {
-    let place = |found: &Captures| {
-        symbols.place(u64::from_str_radix(&found[1], 16).expect("it is hexadecimal"))
-    };
-    Ok(regex!(r"0x(c[0-9a-f]{15})").replace_all(text, place).into())
+fn with_symbols(text: &str, symbols: &Symbols) -> String {
+    let place = |found: &Captures| symbols.place(u64::from_str_radix(&found[1], 16).unwrap_or(0));
+    regex!(r"0x(c[0-9a-f]{15})").replace_all(text, place).into()
 }
 
 /// Writes what `Facts::parse` in the plugin reads.
@@ -249,10 +229,8 @@ fn write_facts(kernel: &Kernel, symbols: &Symbols, path: &Path) -> Result<()> {
     }
     // GNU ld puts `_etext` in the section that follows the text.
     for name in ["irq_stat", "ksoftirqd", "_etext"] {
-        lines.push(format!(
-            "{name} {:x}\n",
-            measure::data_address(kernel, name)?
-        ));
+        let address = measure::data_address(kernel, name)?;
+        lines.push(format!("{name} {address:x}\n"));
     }
     Ok(fs::write(path, lines.concat())?)
 }

@@ -27,7 +27,7 @@ mod tbench;
 #[cfg(test)]
 pub(super) mod tests;
 
-use std::{fs::File, io::Read, path::Path, sync::LazyLock};
+use std::{fs::File, path::Path, sync::LazyLock};
 
 use anyhow::{ensure, Context, Result};
 
@@ -120,10 +120,8 @@ pub fn parse(bytes: &[u8], pattern: Option<&Pattern>) -> Result<Log> {
 
 /// Reads a file or a pipe of at most [`MAX_BYTES`].
 pub fn contents(path: &Path) -> Result<Vec<u8>> {
-    let file = File::open(path)?;
-    let mut bytes = Vec::new();
-    let small = file.metadata()?.len() <= MAX_BYTES
-        && file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_BYTES;
-    ensure!(small, "larger than the limit of {} MiB", MAX_BYTES >> 20);
-    Ok(bytes)
+    Ok(crate::host::read_at_most(
+        File::open(path)?,
+        MAX_BYTES >> 20,
+    )?)
 }

@@ -7,14 +7,9 @@ mod lab;
 mod labels;
 mod tools;
 
-use std::{
-    fmt,
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{ensure, Result};
 
 pub use debian::debian_policy;
 pub use lab::lab_policy_with;
@@ -42,25 +37,18 @@ pub enum Policy {
 impl Policy {
     /// Checks a user's files as far as the host can. The guest's kernel may still refuse them.
     pub fn open(path: &Path, contexts: Option<&Path>) -> Result<Self> {
-        let refuse = |cause: &dyn fmt::Display| {
-            bad_input!("cannot use the policy {}: {cause}", path.display())
+        let check = || {
+            let fits = path.metadata()?.len() <= LIMIT_MIB << 20 && path.is_file();
+            ensure!(fits, "it is not a file of at most {LIMIT_MIB} MiB");
+            let compiled = std::fs::read(path)?.starts_with(&MAGIC.to_le_bytes());
+            ensure!(
+                compiled,
+                "it is not a compiled SELinux policy, such as policy.33"
+            );
+            Ok(())
         };
-        let size = path.metadata().map_err(|err| refuse(&err))?.len();
-        if !path.is_file() || size > LIMIT_MIB << 20 {
-            return Err(refuse(&format!(
-                "it is not a file of at most {LIMIT_MIB} MiB"
-            )));
-        }
-        let mut start = [0; 4];
-        let mut file = File::open(path).map_err(|err| refuse(&err))?;
-        if file.read_exact(&mut start).is_err() || u32::from_le_bytes(start) != MAGIC {
-            return Err(refuse(
-                &"it is not a compiled SELinux policy, such as policy.33",
-            ));
-        }
-        contexts
-            .map(|path| FileContexts::read(path)?.check())
-            .transpose()?;
+        check().map_err(|cause| bad_input!("cannot use the policy {}: {cause}", path.display()))?;
+        contexts.map_or(Ok(()), |path| FileContexts::read(path)?.check())?;
         Ok(Self::File(path.into(), contexts.map(PathBuf::from)))
     }
 
@@ -71,9 +59,7 @@ impl Policy {
             Self::Debian => debian_policy().map(|[policy, files]| (policy, Some(files)))?,
             Self::File(policy, contexts) => (policy.clone(), contexts.clone()),
         };
-        Ok((
-            policy,
-            contexts.as_deref().map(FileContexts::read).transpose()?,
-        ))
+        let contexts = contexts.as_deref().map(FileContexts::read);
+        Ok((policy, contexts.transpose()?))
     }
 }

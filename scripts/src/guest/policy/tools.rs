@@ -2,7 +2,7 @@
 
 //! What the policies share: their format, and the host's SELinux tools.
 
-use anyhow::{ensure, Result};
+use anyhow::Result;
 
 use crate::host::{Group, Tools};
 
@@ -11,12 +11,5 @@ pub const FORMAT: &str = "33";
 
 /// Fetches the tools. A host that uses its own may lack one, and `doctor` does not ask for them.
 pub fn tools() -> Result<Tools> {
-    let tools = Group::SELINUX.fetch()?;
-    for program in Group::SELINUX.programs {
-        ensure!(
-            tools.find(program).is_some(),
-            "this SELinux policy needs {program}; install it, or use --policy lab"
-        );
-    }
-    Ok(tools)
+    Group::SELINUX.require("this SELinux policy", "install it, or use --policy lab")
 }

@@ -95,7 +95,7 @@ pub fn measure(
         let counter = shares().next().map_or(counter, |_| counter.profile());
         let mut rows = Vec::new();
         for cost in counter.costs(&Workload::select(&names)?)? {
-            rows.push(cost.row(&kernel.name));
+            rows.push(cost.row.clone());
             for (point, subject) in shares().filter(|(_, it)| it.workload == cost.workload.name) {
                 let profile = profile::profile(kernel, &cost)?;
                 let mut functions = profile.by_function();

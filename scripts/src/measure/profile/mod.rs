@@ -40,8 +40,8 @@ pub fn measure(
     let measured = kernels::side_by_side(specs, setup.jobs, |kernel| {
         let counter = Counter::new(kernel).setup(setup).profile();
         let cost = counter.costs(workloads)?.remove(0);
-        cost.output(&kernel.name).into_iter().for_each(&progress);
-        Ok((profile(kernel, &cost)?, cost.row(&kernel.name)))
+        cost.output().into_iter().for_each(&progress);
+        Ok((profile(kernel, &cost)?, cost.row))
     })?;
     let (kernels, (profiles, totals)): (Vec<_>, _) = measured.into_iter().unzip();
     let mut environment = kernels::counted_environment(&kernels, specs, setup)?;
@@ -63,15 +63,15 @@ pub fn profile(kernel: &Kernel, cost: &Cost) -> Result<Profile> {
         few: cost.median.few.detail()?,
         many: cost.median.many.detail()?,
         operations: cost.workload.operations(),
-        user: cost.user,
-        exact: cost.is_exact(),
+        user: cost.row.user().unwrap_or_default(),
+        exact: cost.row.exact == Some(true),
     };
     let functions = profile.by_function();
     for event in Event::ALL {
         let sum = profile.per_operation(functions.values().map(|tally| tally.of(event)).sum());
-        let total = cost.events.get(event.key()).unwrap_or(&cost.kernel);
+        let total = cost.row.event(event.key()).unwrap_or(cost.row.value);
         ensure!(
-            sum == *total,
+            sum == total,
             "the functions' {} add up to {sum}, but the plugin's total is {total}",
             event.key()
         );

@@ -12,7 +12,7 @@ const GAP: &str = "  ";
 
 /// A column of text is not squeezed below this to save splitting the table.
 const NARROWEST: usize = 12;
-/// Nor is a word of up to this length broken, in a column that names the rows or in a heading.
+/// Nor is a word of up to this length broken, in the column that names the rows or in a heading.
 const WHOLE_WORD: usize = 30;
 
 pub fn render(document: &Document) -> String {
@@ -56,7 +56,7 @@ impl Column {
         let (numeric, elided) = (table.is_numeric(index), index == 0 && table.short_names);
         let least = if numeric {
             widest.max(word(heading))
-        } else if index < table.keys && !elided {
+        } else if index == 0 && !elided {
             cells().map(word).fold(width.min(NARROWEST), usize::max)
         } else {
             width.min(NARROWEST)
@@ -88,10 +88,10 @@ fn span(columns: &[Column], width: impl Fn(&Column) -> usize) -> usize {
     columns.iter().map(width).sum::<usize>() + GAP.len() * columns.len().saturating_sub(1)
 }
 
-/// Splits the columns into blocks that can fit, each led by the key columns.
+/// Splits the columns into blocks that can fit, each led by the one that names the rows.
 fn blocks(table: &Table) -> Vec<Vec<Column>> {
     let columns = columns(table);
-    let (keys, rest) = columns.split_at(table.keys.min(columns.len()));
+    let (keys, rest) = columns.split_at(columns.len().min(1));
     let mut blocks = Vec::new();
     let mut block = keys.to_vec();
     for column in rest {

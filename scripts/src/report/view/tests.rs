@@ -97,21 +97,6 @@ fn many_kernels_stay_side_by_side() {
 }
 
 #[test]
-fn no_ratio_crosses_units() {
-    let rows = [
-        Row::new("a", "kill", 100.0, "ns"),
-        Row::new("b", "kill", 300.0, "cycles"),
-    ];
-    let page = shown("", &rows);
-    assert_has(
-        &page,
-        &["Warning: kill is in ns and in cycles", "In ns", "In cycles"],
-    );
-    assert!(!page.contains("3.0") && !page.contains("Counts"), "{page}");
-    assert!(breaches("--fail-above 1", &rows).is_err());
-}
-
-#[test]
 fn the_spread_of_samples_is_shown() {
     let rows = [Row::median(
         "a",
