@@ -17,7 +17,7 @@ use super::{
     package_lists::{architecture, PackageLists},
     run,
     system::glibc_minor,
-    tools::{key, Purpose},
+    tools::{key, Purpose, Tools},
     Family, Mirrors, Progress, Scratch, System,
 };
 
@@ -193,11 +193,12 @@ pub fn unpack_deb(deb: &Path, root: &Path) -> Result<()> {
     }
     fs::create_dir_all(root)?;
     let parts = Scratch::new_in(root)?;
-    output(super::tool("ar x")?.arg(deb).current_dir(parts.path()))?;
+    let mut ar = Tools::on_path().command("ar x")?;
+    output(ar.arg(deb).current_dir(parts.path()))?;
     let mut members = fs::read_dir(parts.path())?.flatten();
     let data = members.find(|file| file.file_name().to_string_lossy().starts_with("data.tar"));
     let data = data.with_context(|| format!("{} holds no files", deb.display()))?;
-    let mut tar = super::tool("tar --no-same-owner -xf")?;
+    let mut tar = Tools::on_path().command("tar --no-same-owner -xf")?;
     output(tar.arg(data.path()).current_dir(root)).map(drop)
 }
 
