@@ -29,7 +29,7 @@ static void *make_calls(void *unused)
 		before = __atomic_load_n(&epoch, __ATOMIC_SEQ_CST);
 		getcpu(&cpu, NULL);
 		named = sched_getcpu();
-		/* Stay out of the kernel, which would mend the area, until the move has ended. */
+		/* Stay out of the kernel, which would fix the area, until the move has ended. */
 		while (named != cpu && before & 1) {
 			before = __atomic_load_n(&epoch, __ATOMIC_SEQ_CST);
 			getcpu(&cpu, NULL);

@@ -374,7 +374,7 @@ static void lazy_wakeup_is_prompt(void)
 	sweep(arm_rival, on_time);
 }
 
-/* The kernel writes the CPU's number after every switch, so it mends this. */
+/* The kernel writes the CPU's number after every switch, so it corrects this. */
 static long arm_rival_and_poison(long lead)
 {
 	long due = arm_rival(lead);
