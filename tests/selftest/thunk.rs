@@ -176,6 +176,8 @@ pub(crate) fn trace_module() -> Outcome {
 pub(crate) fn trace_vmlinux() -> Outcome {
     let names = [
         "__local_bh_enable_ip",
+        // With lockdep, this is not inlined.
+        "local_bh_enable",
         "finish_bh_enable_pending",
         "__arch_local_irq_restore",
     ];
