@@ -5,6 +5,7 @@
 use anyhow::{ensure, Result};
 
 use super::workshop::Workshop;
+use crate::suite::equal;
 use crate::suite::{Case, Cx};
 
 /// A name, what the user does after an import of the whole series, and what the refusal says.
@@ -90,6 +91,7 @@ pub fn cases() -> Vec<Case> {
         case("reworded", reworded),
         case("new-part", new_part),
         case("moved", moved),
+        case("then-prepare", then_prepare),
     ]
 }
 
@@ -306,4 +308,11 @@ fn new_part(workshop: &Workshop) -> Result<()> {
         "one/1-one-a one/2-one-b four/1-first four/2-second # About two two/1-two-a two/2-two-b \
          three/1-three-a three/2-three-b powerpc/1-powerpc-a powerpc/2-powerpc-b",
     )
+}
+
+/// A branch to mail starts from the kernel, whichever of the script's branches is checked out.
+fn then_prepare(workshop: &Workshop) -> Result<()> {
+    let script = "series import . three powerpc steal; for part in one steal powerpc; do
+        series prepare . $part >&2; git rev-list --count linux..; done";
+    equal(&*workshop.sh(script)?, "3\n3\n3\n")
 }
