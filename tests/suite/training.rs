@@ -120,7 +120,8 @@ fn stale(_: &Cx) -> Result<()> {
         anyhow::Ok(desk.ends(&line, 0, "")?.contains("no longer matches"))
     };
     ensure!(!notice("tuned")?, "it is stale on its own source");
-    that!(notice("stock")?, "it is not stale without the series")
+    ensure!(notice("stock")?, "it is not stale without the series");
+    that!(notice("stock")?, "a build from the cache does not say so")
 }
 
 fn repeats(_: &Cx) -> Result<()> {

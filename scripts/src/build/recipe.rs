@@ -164,6 +164,8 @@ impl Recipe {
             let log = host::log_path("objects")?;
             host::run(self.compile(&tree, &lock)?.args(targets), &what, &log)?;
             fs::write(made, "")?;
+        } else {
+            self.note_staleness(&tree);
         }
         Ok(tree)
     }
