@@ -180,8 +180,6 @@ the_table_names_the_fast_paths() {
 	*) skip "this kernel's patches are not known" ;;
 	esac
 	load run=empty
-	# The debug flavour checks each unmask, out of line.
-	[ "$(environment debug)" = false ] || paths=$(echo "$paths" | sed 's/ inline-unmask//')
 	same "environment" "$(environment fast_paths)" "$paths"
 	grep -qx "Fast paths: $paths" "$DIR/results"
 }

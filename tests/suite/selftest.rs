@@ -46,8 +46,6 @@ fn expected_skips(kernel: &Kernel) -> &'static [&'static str] {
     match kernel.name.as_str() {
         "stock" => STOCK,
         "paca" => &STOCK[2..],
-        // This check is in the unmask that is not inlined.
-        _ if kernel.enabled("PPC_IRQ_SOFT_MASK_DEBUG") => &["thunk_unmask_registers"],
         _ => &[],
     }
 }
