@@ -144,9 +144,7 @@ interrupted_samples_are_flagged() {
 	holds "PURR" "$(field empty purr_ticks | sort -n | head -n 1) > 0"
 }
 
-# With one iteration, a sample is mostly the clock's own jitter, which no interrupt explains.
-outliers_are_noisy() {
-	load clock=timebase iterations=1 samples=1000 run=empty
+check_noisy_flags() {
 	for key in samples sample_disturbed sample_noisy; do
 		field empty "$key" >"$TMP/$key"
 	done
@@ -158,7 +156,18 @@ outliers_are_noisy() {
 	noisy=$(grep -c 'true$' "$TMP/all") || :
 	same "count" "$(field empty noisy)" "$noisy"
 	shows empty 7 noisy
-	grep -q 'false.true' "$TMP/all" || skip "every undisturbed sample was near the median"
+}
+
+# With one iteration, a sample is mostly the clock's own jitter, which no interrupt explains.
+# That comes from the host, so a run may have no outlier, and is then repeated.
+outliers_are_noisy() {
+	load clock=timebase iterations=1 samples=1000
+	for _ in $(seq 30); do
+		put run empty
+		check_noisy_flags
+		! grep -q 'false.true' "$TMP/all" || return 0
+	done
+	skip "every undisturbed sample was near the median"
 }
 
 the_legend_explains_every_row_and_column() {
