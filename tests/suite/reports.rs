@@ -153,22 +153,23 @@ fn escapes(cx: &Cx, desk: &Desk) -> Result<()> {
 /// A plan is refused briefly, or else its estimate is made.
 fn plans(cx: &Cx, desk: &Desk) -> Result<()> {
     let long = "é".repeat(1 << 20);
-    for (from, to, code) in [
-        ("boots = 10", "boots = 9223372036854775807", 2),
-        ("boots = 10", "noise_percent = 1e300", 2),
-        ("boots = 10", "noise_percent = nan", 2),
-        ("boots = 10", "reboot_seconds = 99999999999", 2),
-        ("boots = 10", "noise_percent = 1e-300", 0),
-        ("repeat = 3", "repeat = 4294967295", 2),
-        ("boots = 10", &format!("boots = '{long}'"), 2),
-        ("boots = 10", &format!("'{long}' = 1"), 2),
-        ("7.3.8-tuned", &long, 2),
+    let (value, key) = (format!("boots = '{long}'"), format!("'{long}' = 1"));
+    for (from, to, code, cause) in [
+        ("boots = 10", "boots = 9223372036854775807", 2, "boots"),
+        ("boots = 10", "noise_percent = 1e300", 2, "noise_percent"),
+        ("boots = 10", "noise_percent = nan", 2, "noise_percent"),
+        ("boots = 10", "reboot_seconds = 99999999999", 2, "line 4"),
+        ("boots = 10", "noise_percent = 1e-300", 0, ""),
+        ("repeat = 3", "repeat = 4294967295", 2, "repeat"),
+        ("boots = 10", &value, 2, "line 4: invalid type"),
+        ("boots = 10", &key, 2, "expected one of `boots`"),
+        ("7.3.8-tuned", &long, 2, "is not a release"),
     ] {
         ensure!(plan::EXAMPLE.contains(from), "the example has no {from}");
         desk.write("plan.toml", plan::EXAMPLE.replace(from, to))?;
-        let cause = if code == 0 { "" } else { "plan.toml" };
-        let said = desk.ends("campaign plan.toml", code, cause);
-        let brief = said.and_then(|said| lacks(&said, "é{400}"));
+        let file = if code == 0 { "" } else { "plan.toml" };
+        let said = desk.ends("campaign plan.toml", code, file)?;
+        let brief = has(&said, &[cause]).and(lacks(&said, "(?s).{400}"));
         cx.check(&format!("{to:.40}"), brief);
     }
     Ok(())
@@ -198,8 +199,9 @@ fn ambiguous(cx: &Cx, desk: &Desk) -> Result<()> {
     let row = |kernel, value, unit| json!({"kernel": kernel, "name": "kill", "value": value, "unit": unit});
     desk.write_results(json!({}), [row(A, 100, "ns"), row(B, 300, "cycles")])?;
     let page = desk.lab("cost --from results.json")?;
-    has(&page, &["in ns and in cycles", "In ns", "In cycles"])?;
-    cx.check("no ratio across units", lacks(&page, "ratio|instructions"));
+    has(&page, &["In ns", "In cycles"])?;
+    has(&page, &["Warning: kill is in ns and in cycles"])?;
+    cx.check("no ratio", lacks(&page, r"ratio|instructions|3\.0|Counts"));
     let judged = desk.ends(
         "cost --from results.json --fail-above 1",
         2,
@@ -209,8 +211,9 @@ fn ambiguous(cx: &Cx, desk: &Desk) -> Result<()> {
 
     let twice = [(A, 1.0), (B, 1.0), (B, 9.0)].map(|(kernel, n)| count(kernel, "kill", n));
     desk.write_results(json!({}), twice)?;
+    let cause = format!("results[2]: kill on {B} is given twice");
     for reader in &READERS[..3] {
-        desk.refuses(cx, &[(&format!("{reader} results.json"), "given twice")])?;
+        desk.refuses(cx, &[(&format!("{reader} results.json"), &cause)])?;
     }
     Ok(())
 }
