@@ -28,7 +28,7 @@ impl StoredPass {
             return Ok(None);
         }
         let kernel_keys: Vec<_> = case.kernels.iter().map(Spec::key).collect::<Result<_>>()?;
-        let qemu = host::output(host::tool("qemu-system-ppc64")?.arg("--version"))?;
+        let qemu = crate::measure::qemu_version()?;
         let key = host::project_key()?.add(own_code()?).add(qemu);
         let key = key.add(&case.name).add_all(&kernel_keys);
         let key = key.add(stress.as_secs().to_le_bytes()).finish();

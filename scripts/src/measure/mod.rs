@@ -40,7 +40,7 @@ pub use event::Event;
 pub use facts::Interrupt;
 pub use insn::Insn;
 pub use kernels::{environment, for_each};
-pub use plugin::{compile as compile_plugin, needs_api7};
+pub use plugin::{compile as compile_plugin, needs_api7, qemu_version};
 pub use primitives::with_primitives;
 pub use sample::Window;
 pub use setup::Setup;

@@ -55,7 +55,9 @@ pub fn arguments(kernel: &Kernel, out: &Path, profile: bool) -> Result<String> {
 
 /// The first line of QEMU's `--version`.
 pub fn qemu_version() -> Result<String> {
-    let text = host::output(&mut host::tool("qemu-system-ppc64 --version")?)?;
+    static SAID: host::Memo<(), String> = host::Memo::new();
+    let ask = || host::output(&mut host::tool("qemu-system-ppc64 --version")?);
+    let text = SAID.get((), ask)?;
     Ok(text.lines().next().unwrap_or_default().to_owned())
 }
 

@@ -8,6 +8,7 @@ mod labels;
 mod tools;
 
 use std::path::{Path, PathBuf};
+use std::{fs::File, io::Read};
 
 use anyhow::{ensure, Result};
 
@@ -40,9 +41,10 @@ impl Policy {
         let check = || {
             let fits = path.metadata()?.len() <= LIMIT_MIB << 20 && path.is_file();
             ensure!(fits, "it is not a file of at most {LIMIT_MIB} MiB");
-            let compiled = std::fs::read(path)?.starts_with(&MAGIC.to_le_bytes());
+            let mut start = Vec::new();
+            File::open(path)?.take(4).read_to_end(&mut start)?;
             ensure!(
-                compiled,
+                start == MAGIC.to_le_bytes(),
                 "it is not a compiled SELinux policy, such as policy.33"
             );
             Ok(())
