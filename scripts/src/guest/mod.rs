@@ -215,7 +215,7 @@ impl Guest {
         self
     }
 
-    /// Makes a nanosecond one instruction, and the whole run repeatable.
+    /// Makes a nanosecond one instruction, and a run on one CPU repeatable.
     pub fn icount(mut self) -> Self {
         self.hardware.icount = true;
         self

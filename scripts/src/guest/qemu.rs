@@ -82,7 +82,7 @@ pub struct Hardware {
     #[arg(long = "append", value_name = "WORDS")]
     pub cmdline: Vec<String>,
 
-    /// Make a nanosecond one instruction, and the run repeatable
+    /// Make a nanosecond one instruction, and a run on one CPU repeatable
     #[arg(long)]
     pub icount: bool,
 
@@ -193,7 +193,13 @@ impl Hardware {
         let accelerator = format!("tcg,thread={thread},one-insn-per-tb={stepping}");
         option("-accel", &accelerator);
         if self.icount {
-            option("-icount", &format!("shift={},sleep=off", self.icount_shift));
+            let mut icount = format!("shift={},sleep=off", self.icount_shift);
+            // On a busy host, an idle guest's clock slips by nanoseconds unless QEMU records the
+            // run. It cannot record several CPUs, or a plain disk.
+            if cpus == 1 && self.disk.is_none() {
+                icount += ",rr=record,rrfile=/dev/null";
+            }
+            option("-icount", &icount);
             option("-rtc", "base=2026-01-01,clock=vm");
             option("-seed", "1");
         }
@@ -254,6 +260,14 @@ mod tests {
         let line = line(&Hardware::default(), 2);
         assert!(line.contains("-M pseries,x-vof=on -cpu power10 "));
         assert!(line.contains(" -m 512 ") && !line.contains("cap-"));
+    }
+
+    #[test]
+    fn a_counted_guest_is_recorded_if_it_has_one_cpu() {
+        let mut hardware = Hardware::default().cpus(1);
+        hardware.icount = true;
+        assert!(line(&hardware, 2).contains("sleep=off,rr=record"));
+        assert!(line(&hardware.cpus(2), 2).contains("sleep=off -rtc"));
     }
 
     #[test]
