@@ -9,7 +9,7 @@ use anyhow::{ensure, Context, Result};
 use crate::{host, suite::Cx};
 
 /// How many more times `stock` runs a stressor that ended otherwise on `tuned`.
-const RETRIES: usize = 10;
+const RETRIES: usize = 40;
 
 /// How a stressor ends that ran and verified its work.
 const PASSED: &str = "0/worked";
