@@ -15,7 +15,7 @@ for name; do
 	: >/run/metrics
 	# Two of cyclic race for the deadline class's bandwidth, and often both lose.
 	[ "$name" = cyclic ] && instances=1 || instances=2
-	timeout -s KILL 120 stress-ng "--$name" $instances "--$name-ops" 200 --timeout 2 \
+	timeout -s KILL 120 stress-ng "--$name" "$instances" "--$name-ops" 200 --timeout 2 \
 		--verify --pathological --metrics-brief --yaml /run/metrics --temp-path /tmp >&2
 	status=$?
 	grep -q 'bogo-ops: [1-9]' /run/metrics && work=worked || work=idle
