@@ -11,7 +11,7 @@ use crate::{
         call::{restart_dirty, with_nmi},
         ffi::{self, st_count as count},
         interrupt::Interrupt,
-        section::{Section, BH, HARD_IRQ, IRQ, PREEMPT},
+        section::{Section, BH, HARD_IRQ, PREEMPT, RAW_IRQ},
         worker::{migrate, Priority, Worker},
     },
     Outcome,
@@ -87,6 +87,10 @@ pub(crate) fn hardirq() -> Outcome {
 
 pub(crate) fn nmi() -> Outcome {
     require(cfg!(CONFIG_PPC_PERF_CTRS), "the kernel has no PMU driver")?;
+    require(
+        cfg!(CONFIG_TRACE_IRQFLAGS_NMI) || !cfg!(CONFIG_PROVE_LOCKING),
+        "lockdep does not track NMIs, so one can crash this kernel",
+    )?;
     let (seen, level, after) = (Slot::new(), Slot::new(), Slot::new());
     let handler = || {
         if count() & 0xff >= 7 && level.get().is_none() {
@@ -98,13 +102,19 @@ pub(crate) fn nmi() -> Outcome {
     let window = || {
         let elapsed = harness::stopwatch();
         PREEMPT.nest(7, |depth| {
-            while depth == 7 && elapsed() < 5 {}
+            while depth == 7 && elapsed() < 5 {
+                // Reading the clock enters lockdep, and an NMI there skips lockdep's assertions.
+                for turn in 0..100_000 {
+                    core::hint::black_box(turn);
+                }
+            }
             after.set(count());
         });
     };
     let wait = || {
         harness::spins(|| {
-            IRQ.hold(window);
+            // Lockdep is not told of this mask, so the NMI's entry has to tell it.
+            RAW_IRQ.hold(window);
             level.get().is_some()
         });
     };

@@ -60,6 +60,7 @@ sections! {
     BH: "local_bh_disable", __st_bh_enter, __st_bh_leave;
     IRQ: "local_irq_save", __st_irq_enter, __st_irq_leave;
     IRQ_DISABLE: "local_irq_disable", __st_irq_disable_enter, __st_irq_disable_leave;
+    RAW_IRQ: "raw_local_irq_save", __st_raw_irq_enter, __st_raw_irq_leave;
     HARD_IRQ: "hard_irq_disable", __st_hard_irq_enter, __st_hard_irq_leave;
     RCU: "rcu_read_lock", __st_rcu_enter, __st_rcu_leave;
     SPIN: "spin_lock", __st_spin_enter, __st_spin_leave;
