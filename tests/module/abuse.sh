@@ -13,7 +13,7 @@
 a_signal_stops_a_run() {
 	load run=rcu
 	cp "$DIR/results.json" "$TMP/before"
-	make_runs_endless
+	make_runs_long
 	for benchmark in preempt_nested wake_fair_local; do
 		mark_log
 		start_run "$benchmark"
@@ -25,7 +25,7 @@ a_signal_stops_a_run() {
 
 a_signal_stops_the_first_read() {
 	load run=rcu
-	make_runs_endless
+	make_runs_long
 	cat "$DIR/results" &
 	eventually is_running
 	kill $!
@@ -43,7 +43,7 @@ is_in_run() {
 a_run_blocks_only_other_runs() {
 	load run=rcu
 	cp "$DIR/results.json" "$TMP/before"
-	make_runs_endless
+	make_runs_long
 	start_run preempt
 
 	cmp "$DIR/results.json" "$TMP/before"
@@ -60,7 +60,7 @@ a_run_blocks_only_other_runs() {
 
 rmmod_during_a_read_is_refused() {
 	load
-	make_runs_endless
+	make_runs_long
 	cat "$DIR/results" &
 	eventually is_running
 	! rmmod preempt_bench 2>/dev/null || fail "the module was unloaded"
@@ -121,10 +121,6 @@ repeat_30_times() {
 	for round in $(seq 30); do
 		"$@"
 	done
-}
-
-write_run() {
-	echo "$1" >"$DIR/run"
 }
 
 write_samples() {

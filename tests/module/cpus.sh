@@ -47,7 +47,7 @@ every_cpu_is_sampled() {
 threads_are_pinned_and_run_together() {
 	need_cpus 4
 	load cpu=1,3
-	make_runs_endless
+	make_runs_long
 	start_run preempt
 	eventually pinned_to "1 3"
 	stop_run
@@ -73,7 +73,7 @@ loses_cpu_1() {
 	load cpu="$2" run=rcu
 	put clock "${3:-auto}"
 	cp "$DIR/results.json" "$TMP/before"
-	make_runs_endless
+	make_runs_long
 	mark_log
 	start_run "$1"
 	unplug

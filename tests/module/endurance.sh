@@ -13,11 +13,15 @@
 # run_tests fails a test during which either spoke.
 HOLD=25
 
+repeat_run() {
+	while write_run "$1"; do :; done
+}
+
 # holds_no_cpu BENCHMARK
 holds_no_cpu() {
 	load cpu=all work=1000
-	make_runs_endless
-	start_run "$1"
+	make_runs_long
+	start_runner repeat_run "$1"
 	sleep "$HOLD"
 	stop_run
 }

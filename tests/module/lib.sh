@@ -181,14 +181,23 @@ is_idle() {
 	! is_running
 }
 
-# start_run NAMES: begins a run in the background, and returns once it is going.
-start_run() {
-	echo "$1" >"$DIR/run" 2>"$TMP/runner.error" &
+write_run() {
+	echo "$1" >"$DIR/run"
+}
+
+# start_runner COMMAND...: begins it in the background, and returns once its run is going.
+start_runner() {
+	"$@" 2>"$TMP/runner.error" &
 	echo $! >"$TMP/runner"
 	eventually is_running
 }
 
-# Waits for the run that start_run began, which must fail.
+# start_run NAMES
+start_run() {
+	start_runner write_run "$1"
+}
+
+# Waits for the run that start_runner began, which must fail.
 run_fails() {
 	runner=$(cat "$TMP/runner")
 	rm "$TMP/runner"
@@ -197,12 +206,12 @@ run_fails() {
 }
 
 stop_run() {
-	kill "$(cat "$TMP/runner")"
+	kill "$(cat "$TMP/runner")" || fail "the run ended by itself: $(cat "$TMP/runner.error")"
 	run_fails
 }
 
-# Settings under which no run would end for hours.
-make_runs_endless() {
+# The largest settings. A cost then takes hours, but wake-ups can be over within a minute.
+make_runs_long() {
 	put iterations 100000000
 	put samples 1000
 	put wakeups 100000
